@@ -1,0 +1,35 @@
+//! One task on one host for one loop item, as an action sees it.
+
+use futures::future::LocalBoxFuture;
+
+use super::{ActionError, TaskResult};
+use crate::data::Map;
+use crate::template::{Scope, Templar};
+use crate::transport::{Payload, RawOutput};
+use crate::wire::Fields;
+
+pub struct Invocation<'a> {
+    /// Rendered, under the names that the user wrote, and not yet checked against the declaration.
+    pub args: Map,
+    pub check: bool,
+    pub diff: bool,
+    pub templar: &'a Templar,
+    pub scope: &'a Scope,
+    pub host: &'a dyn Host,
+}
+
+/// The machine that the task runs on, with its user, environment and check mode already chosen.
+pub trait Host {
+    fn call<'a>(
+        &'a self,
+        module: &'a str,
+        args: Fields,
+        payloads: Vec<Payload>,
+    ) -> LocalBoxFuture<'a, Result<TaskResult, ActionError>>;
+
+    fn raw<'a>(
+        &'a self,
+        command: &'a str,
+        executable: Option<&'a str>,
+    ) -> LocalBoxFuture<'a, Result<RawOutput, ActionError>>;
+}

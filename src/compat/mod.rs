@@ -1,0 +1,5 @@
+//! Python's and Ansible's small conventions, for both binaries.
+
+pub mod boolean;
+pub mod shell_words;
+pub mod text;

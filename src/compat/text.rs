@@ -1,0 +1,82 @@
+//! Text as Python splits and prints it.
+
+/// `str.splitlines`: more characters than `\n` end a line.
+pub fn split_lines(text: &str, keep_ends: bool) -> Vec<&str> {
+    let is_break = |c| matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
+    let mut lines = Vec::new();
+    let mut rest = text;
+    while let Some((at, c)) = rest.char_indices().find(|&(_, c)| is_break(c)) {
+        let end = at + if rest[at..].starts_with("\r\n") { 2 } else { c.len_utf8() };
+        lines.push(&rest[..if keep_ends { end } else { at }]);
+        rest = &rest[end..];
+    }
+    if !rest.is_empty() {
+        lines.push(rest);
+    }
+    lines
+}
+
+/// `repr(float)`: the shortest digits that read back, with an exponent below 1e-4 and from 1e16.
+pub fn float_repr(number: f64) -> String {
+    if number.is_nan() {
+        return "nan".into();
+    }
+    let shortest = format!("{number:?}");
+    match shortest.split_once('e') {
+        Some((digits, exponent)) => match exponent.strip_prefix('-') {
+            Some(exponent) => format!("{digits}e-{exponent:0>2}"),
+            None => format!("{digits}e+{exponent:0>2}"),
+        },
+        None => shortest,
+    }
+}
+
+/// `repr(str)`.
+pub fn str_repr(text: &str) -> String {
+    let quote = if text.contains('\'') && !text.contains('"') { '"' } else { '\'' };
+    let mut out = String::with_capacity(text.len() + 2);
+    out.push(quote);
+    for c in text.chars() {
+        match c {
+            '\\' => out.push_str("\\\\"),
+            '\n' => out.push_str("\\n"),
+            '\r' => out.push_str("\\r"),
+            '\t' => out.push_str("\\t"),
+            c if c == quote => out.extend(['\\', c]),
+            '\0'..='\x1f' | '\x7f'..='\u{a0}' | '\u{ad}' => out.push_str(&format!("\\x{:02x}", c as u32)),
+            '\u{1680}'
+            | '\u{2000}'..='\u{200f}'
+            | '\u{2028}'..='\u{202f}'
+            | '\u{205f}'..='\u{206f}'
+            | '\u{3000}'
+            | '\u{e000}'..='\u{f8ff}'
+            | '\u{feff}' => out.push_str(&format!("\\u{:04x}", c as u32)),
+            c => out.push(c),
+        }
+    }
+    out.push(quote);
+    out
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_end_as_in_python() {
+        assert_eq!(split_lines(" a\r\nb\rc\x0cd\0e \n\n", false), [" a", "b", "c", "d\0e ", ""]);
+        assert_eq!(split_lines("a\r\nb", true), ["a\r\n", "b"]);
+    }
+
+    #[test]
+    fn floats_print_as_in_python() {
+        let printed = [1.0, 0.0001, 1.5e-7, 1e16, 1e15, f64::NEG_INFINITY].map(float_repr);
+        assert_eq!(printed, ["1.0", "0.0001", "1.5e-07", "1e+16", "1000000000000000.0", "-inf"]);
+    }
+
+    #[test]
+    fn strings_choose_their_quotes() {
+        assert_eq!(str_repr("it's\n"), r#""it's\n""#);
+        assert_eq!(str_repr("'\"é\x01"), r#"'\'"é\x01'"#);
+    }
+}

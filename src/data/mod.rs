@@ -1,0 +1,17 @@
+//! Values, the files that they come from, and complaints about both.
+
+mod diagnostic;
+mod display;
+pub mod json;
+mod loader;
+mod map;
+mod source;
+mod value;
+pub mod vault;
+pub mod yaml;
+
+pub use diagnostic::{Diagnostic, Result, closest, on_warning, warn};
+pub use loader::Loader;
+pub use map::Map;
+pub use source::{Origin, Source};
+pub use value::{DateTime, Kind, Marks, Value};

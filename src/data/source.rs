@@ -1,0 +1,81 @@
+//! The texts that values were read from. They stay for the whole run, so that a place in one is two numbers.
+
+use std::fmt;
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+use std::sync::RwLock;
+
+static SOURCES: RwLock<Vec<&'static Source>> = RwLock::new(Vec::new());
+
+#[derive(Debug)]
+pub struct Source {
+    id: NonZeroU32,
+    path: PathBuf,
+    text: String,
+    secret: bool,
+}
+
+impl Source {
+    /// `path` may be a description such as `<extra vars>`. The lines of a `secret` text are never shown.
+    pub fn register(path: impl Into<PathBuf>, text: String, secret: bool) -> &'static Source {
+        let mut sources = SOURCES.write().expect("registering does not panic");
+        let id = NonZeroU32::MIN.saturating_add(sources.len() as u32);
+        let source = Box::leak(Box::new(Source { id, path: path.into(), text, secret }));
+        sources.push(source);
+        source
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.secret
+    }
+
+    /// The place at a byte offset.
+    pub fn at(&self, offset: usize) -> Origin {
+        Origin { source: self.id, offset: self.text.floor_char_boundary(offset) as u32 }
+    }
+}
+
+/// A place in a source.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Origin {
+    source: NonZeroU32,
+    offset: u32,
+}
+
+impl Origin {
+    pub fn source(self) -> &'static Source {
+        SOURCES.read().expect("registering does not panic")[self.source.get() as usize - 1]
+    }
+
+    pub fn offset(self) -> usize {
+        self.offset as usize
+    }
+
+    /// Both count from 1, the column in characters.
+    pub fn line_and_column(self) -> (usize, usize) {
+        let before = &self.source().text[..self.offset()];
+        let line_start = before.rfind('\n').map_or(0, |at| at + 1);
+        (before.matches('\n').count() + 1, before[line_start..].chars().count() + 1)
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (line, column) = self.line_and_column();
+        write!(f, "{}:{line}:{column}", self.source().path.display())
+    }
+}
+
+impl fmt::Debug for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

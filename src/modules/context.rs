@@ -1,0 +1,47 @@
+//! What a running module can ask of the controller.
+
+use std::io::{self, Read};
+use std::sync::Mutex;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+/// Takes one payload's number and its bytes.
+pub type PayloadSink<'a> = dyn FnMut(usize, &mut dyn Read) -> io::Result<()> + 'a;
+
+pub trait Controller {
+    /// Streams the wanted payloads of this call, in the order given, for at most one round trip.
+    /// A payload that is cut short reads as an error, never as an early end.
+    fn receive(&self, wanted: &[usize], each: &mut PayloadSink) -> io::Result<()>;
+
+    fn cancellation(&self) -> &Cancellation;
+}
+
+/// Ends a call's command when the task times out or the user presses Ctrl-C.
+#[derive(Default)]
+pub struct Cancellation(Mutex<CancellationState>);
+
+#[derive(Default)]
+struct CancellationState {
+    cancelled: bool,
+    group: Option<Pid>,
+}
+
+impl Cancellation {
+    pub fn cancel(&self) {
+        self.update(|state| state.cancelled = true);
+    }
+
+    /// Names the process group that now works for the call, or none once it has been waited for.
+    pub fn watch(&self, group: Option<Pid>) {
+        self.update(|state| state.group = group);
+    }
+
+    fn update(&self, change: impl FnOnce(&mut CancellationState)) {
+        let mut state = self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        change(&mut state);
+        if let (true, Some(group)) = (state.cancelled, state.group) {
+            // The group may have ended by itself in the meantime.
+            let _ = kill_process_group(group, Signal::KILL);
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! Typed settings from `ansible.cfg` and the environment.
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {}

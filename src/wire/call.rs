@@ -1,0 +1,48 @@
+//! One run of a module: what is asked, and what came of it.
+
+use serde::{Deserialize, Serialize};
+
+/// A module's parameters or return values, in Ansible's shape.
+pub type Fields = serde_json::Map<String, serde_json::Value>;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Call {
+    pub module: String,
+    pub args: Fields,
+    pub check: bool,
+    pub diff: bool,
+    /// Added to the helper's own environment, for this call alone.
+    pub environment: Vec<(String, String)>,
+    /// Where relative paths start, when that is not the helper's own directory.
+    pub directory: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Outcome {
+    pub changed: bool,
+    pub failed: bool,
+    pub skipped: bool,
+    /// The return values, `msg` among them.
+    pub fields: Fields,
+    pub facts: Option<Fields>,
+    pub diffs: Vec<Diff>,
+    pub warnings: Vec<String>,
+}
+
+/// What `--diff` shows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Diff {
+    Text {
+        before_header: Option<String>,
+        before: String,
+        after_header: Option<String>,
+        after: String,
+    },
+    /// Properties such as a mode or an owner, shown as JSON.
+    Properties {
+        before: Fields,
+        after: Fields,
+    },
+    /// Why there is nothing to show, such as a binary or very large file.
+    Note(String),
+}
