@@ -1,5 +1,6 @@
 //! Python's and Ansible's small conventions, for both binaries.
 
 pub mod boolean;
+pub mod regex;
 pub mod shell_words;
 pub mod text;
