@@ -1,5 +1,7 @@
 //! The controller's side of a task.
 
+mod arguments;
+mod commands;
 mod invocation;
 mod result;
 
@@ -21,4 +23,4 @@ pub struct Action {
     pub run: for<'a> fn(&'a Invocation<'a>) -> ActionFuture<'a>,
 }
 
-pub static ACTIONS: &[&Action] = &[];
+pub static ACTIONS: &[&Action] = &[&commands::COMMAND, &commands::SHELL, &commands::RAW];

@@ -1,20 +1,52 @@
-//! The modules that run on a host.
+//! The modules that run on a host. To add one, write a file like `commands/ping.rs` and list it in its folder.
 
-mod context;
-mod declaration;
+pub mod commands;
+pub mod framework;
+pub mod host;
+#[cfg(test)]
+pub mod testing;
 
-pub use context::{Cancellation, Controller};
-pub use declaration::{Declaration, Effects, Parameter, ParameterType};
+pub use framework::{Cancellation, Controller, Declaration, Effects, Parameter, ParameterType, PayloadSink};
 
 use crate::wire::{Call, Outcome};
+use framework::{Context, Failure, Module};
 
-/// The modules that a playbook can name and that need no work on the controller.
+static FAMILIES: &[&[&Module]] = &[commands::MODULES];
+
+fn modules() -> impl Iterator<Item = &'static Module> {
+    FAMILIES.iter().copied().flatten().copied()
+}
+
+/// The modules that a playbook can name. An action of the same name takes precedence.
 pub fn declarations() -> impl Iterator<Item = &'static Declaration> {
-    std::iter::empty()
+    modules().map(|module| &module.declaration)
 }
 
 /// Runs one call to its end. Several may run at once, on threads of one process.
-pub fn run(call: &Call, _controller: &dyn Controller) -> Outcome {
-    let fields = [("msg".into(), format!("this helper has no module named {}", call.module).into())];
-    Outcome { failed: true, fields: fields.into_iter().collect(), ..Outcome::default() }
+pub fn run(call: &Call, controller: &dyn Controller) -> Outcome {
+    match modules().find(|module| module.declaration.is_named(&call.module)) {
+        Some(module) => Context::run(module, call, controller),
+        None => Failure::new(format!("this helper has no module named {}", call.module)).into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn every_module_is_named_once_and_documented() {
+        let mut names = HashSet::new();
+        for declaration in declarations() {
+            assert!(declaration.aliases.iter().chain([&declaration.name]).all(|name| names.insert(*name)));
+            let mut parameters = HashSet::new();
+            for parameter in declaration.parameters {
+                let place = format!("{}.{}", declaration.name, parameter.name);
+                assert!(parameter.names().all(|name| parameters.insert(name)), "{place} is declared twice");
+                assert!(parameter.help.ends_with('.'), "{place} needs a sentence of help");
+            }
+        }
+    }
 }

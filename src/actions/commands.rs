@@ -1,0 +1,66 @@
+//! `command`, `shell` and `raw`, which take their command line as free-form text.
+
+use super::{Action, ActionError, Invocation, TaskResult};
+use crate::data::{Map, Value};
+use crate::modules::commands::command;
+use crate::modules::framework::{Declaration, Effects, parameters};
+
+pub static COMMAND: Action = Action {
+    declaration: &command::COMMAND.declaration,
+    free_form: Some("cmd"),
+    needs_connection: true,
+    run: |invocation| invocation.host.call("command", invocation.fields(), Vec::new()),
+};
+
+pub static SHELL: Action = Action {
+    declaration: &command::SHELL.declaration,
+    free_form: Some("cmd"),
+    needs_connection: true,
+    run: |invocation| Box::pin(shell(invocation)),
+};
+
+pub static RAW: Action = Action {
+    declaration: &Declaration::new::<RawArgs>(
+        "raw",
+        Effects::Unknown,
+        "Runs a command line over the bare connection, on any host that has a shell.",
+    ),
+    free_form: Some("_raw_params"),
+    needs_connection: true,
+    run: |invocation| Box::pin(raw(invocation)),
+};
+
+parameters! {
+    struct RawArgs {
+        /// The command line, written straight after the module's name.
+        _raw_params: String,
+        /// The shell to use instead of the login user's.
+        executable: Option<String>,
+    }
+}
+
+async fn shell(invocation: &Invocation<'_>) -> Result<TaskResult, ActionError> {
+    let mut fields = invocation.fields();
+    if let Some(shell) = invocation.scope.get("ansible_shell_executable")
+        && let Some(shell) = invocation.templar.render(&shell, invocation.scope)?
+    {
+        fields.entry("executable").or_insert((&shell).into());
+    }
+    invocation.host.call("shell", fields, Vec::new()).await
+}
+
+async fn raw(invocation: &Invocation<'_>) -> Result<TaskResult, ActionError> {
+    let args: RawArgs = invocation.arguments(RAW.declaration)?;
+    if invocation.check {
+        return Ok(TaskResult { skipped: true, ..TaskResult::default() });
+    }
+    let executable = args.executable.as_deref().filter(|name| !name.is_empty());
+    let output = invocation.host.raw(&args._raw_params, executable).await?;
+    let text = |bytes: &[u8]| Value::from(&*String::from_utf8_lossy(bytes));
+    let mut fields =
+        Map::new().with("rc", output.code).with("stdout", text(&output.stdout)).with("stderr", text(&output.stderr));
+    if output.code != 0 {
+        fields.set("msg", "non-zero return code");
+    }
+    Ok(TaskResult { changed: true, failed: output.code != 0, fields, ..TaskResult::default() })
+}

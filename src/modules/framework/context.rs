@@ -1,0 +1,69 @@
+//! Everything that one run of a module is given.
+
+use std::cell::RefCell;
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
+use super::{Arguments, Controller, Declaration, Environment, Failure, Given, Process, Result};
+use crate::wire::{Call, Outcome};
+
+pub struct Module {
+    pub declaration: Declaration,
+    pub run: fn(&Context) -> Result<Outcome>,
+}
+
+pub struct Context<'a> {
+    /// Nothing may change; the outcome says what would.
+    pub check: bool,
+    /// The outcome should carry diffs.
+    pub diff: bool,
+    pub environment: Environment,
+    pub controller: &'a dyn Controller,
+    declaration: &'static Declaration,
+    call: &'a Call,
+    warnings: RefCell<Vec<String>>,
+}
+
+impl<'a> Context<'a> {
+    pub(in crate::modules) fn run(module: &'static Module, call: &'a Call, controller: &'a dyn Controller) -> Outcome {
+        let directory = call.directory.as_ref().map(PathBuf::from);
+        let context = Context {
+            check: call.check,
+            diff: call.diff,
+            environment: Environment { variables: call.environment.clone(), directory },
+            controller,
+            declaration: &module.declaration,
+            call,
+            warnings: RefCell::default(),
+        };
+        let mut outcome = (module.run)(&context).unwrap_or_else(Outcome::from);
+        outcome.warnings.extend(context.warnings.into_inner());
+        outcome
+    }
+
+    /// The call's arguments, checked against the declaration.
+    pub fn arguments<A: Arguments>(&self) -> Result<A> {
+        let given = Given { fields: &self.call.args, environment: &self.environment };
+        self.warnings.borrow_mut().extend(given.repeats(self.declaration));
+        given.parse(self.declaration)
+    }
+
+    /// Goes out with the outcome, whether or not the module fails.
+    pub fn warn(&self, warning: impl Into<String>) {
+        self.warnings.borrow_mut().push(warning.into());
+    }
+
+    /// A program and its arguments, to run in the call's environment and to end if the call is cancelled.
+    pub fn command<W: AsRef<OsStr>>(&self, words: impl IntoIterator<Item = W>) -> Process<'a> {
+        Process::new(words, &self.environment).cancelled_by(self.controller.cancellation())
+    }
+
+    /// The same for one of the system's tools, which must be installed and speaks English so that it can be parsed.
+    pub fn tool(&self, name: &str) -> Result<Process<'a>> {
+        let Some(program) = self.environment.find_program(name) else {
+            let path = self.environment.get("PATH").unwrap_or_default();
+            return Err(Failure::new(format!("Failed to find required executable \"{name}\" in paths: {path}")));
+        };
+        Ok(self.command([program]).env("LC_ALL", "C").env("LANGUAGE", "C"))
+    }
+}

@@ -1,0 +1,96 @@
+//! Runs modules in a scratch folder, for tests.
+
+use std::fs;
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+use serde_json::Value as Json;
+
+use super::framework::PayloadSink;
+use super::{Cancellation, Controller};
+use crate::wire::{Call, Outcome};
+
+/// Relative paths start in a folder that lives as long as this.
+pub struct Scratch {
+    folder: tempfile::TempDir,
+    pub check: bool,
+    pub diff: bool,
+    pub environment: Vec<(String, String)>,
+    pub payloads: Vec<Vec<u8>>,
+    cancellation: Cancellation,
+}
+
+impl Default for Scratch {
+    fn default() -> Scratch {
+        Scratch {
+            folder: tempfile::tempdir().unwrap(),
+            check: false,
+            diff: false,
+            environment: Vec::new(),
+            payloads: Vec::new(),
+            cancellation: Cancellation::default(),
+        }
+    }
+}
+
+impl Scratch {
+    pub fn call(&self, module: &str, args: Json) -> Outcome {
+        let call = Call {
+            module: module.into(),
+            args: serde_json::from_value(args).unwrap(),
+            check: self.check,
+            diff: self.diff,
+            environment: self.environment.clone(),
+            directory: Some(self.folder.path().display().to_string()),
+        };
+        super::run(&call, self)
+    }
+
+    #[track_caller]
+    pub fn succeed(&self, module: &str, args: Json) -> Outcome {
+        let outcome = self.call(module, args);
+        assert!(!outcome.failed, "{outcome:?}");
+        outcome
+    }
+
+    /// The message of a call that must fail.
+    #[track_caller]
+    pub fn fail(&self, module: &str, args: Json) -> String {
+        let outcome = self.call(module, args);
+        assert!(outcome.failed, "{outcome:?}");
+        outcome.fields["msg"].as_str().unwrap().into()
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// Makes the folders on the way too.
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn mode(&self, name: &str) -> u32 {
+        fs::metadata(self.path(name)).unwrap().permissions().mode() & 0o7777
+    }
+
+    pub fn set_mode(&self, name: &str, mode: u32) {
+        fs::set_permissions(self.path(name), fs::Permissions::from_mode(mode)).unwrap();
+    }
+}
+
+impl Controller for Scratch {
+    fn receive(&self, wanted: &[usize], each: &mut PayloadSink) -> io::Result<()> {
+        wanted.iter().try_for_each(|&number| each(number, &mut self.payloads[number].as_slice()))
+    }
+
+    fn cancellation(&self) -> &Cancellation {
+        &self.cancellation
+    }
+}
