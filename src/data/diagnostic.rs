@@ -21,6 +21,10 @@ impl Diagnostic {
         Self { message: message.into(), origin: None, help: None, undefined: false }
     }
 
+    pub fn unreadable(path: &std::path::Path, error: &std::io::Error) -> Self {
+        Self::new(format!("cannot read {}: {error}", path.display()))
+    }
+
     /// Sets the place, unless a more exact one is known already.
     pub fn at(mut self, origin: impl Into<Option<Origin>>) -> Self {
         self.origin = self.origin.or(origin.into());

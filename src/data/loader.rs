@@ -1,19 +1,31 @@
 //! Reads the user's files, decrypting those in a vault.
 
-use std::path::Path;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::string::FromUtf8Error;
 use std::sync::Arc;
 
-use super::vault::Keyring;
+use super::vault::{self, Keyring};
+use super::yaml::{self, DuplicateKeys};
 use super::{Diagnostic, Result, Source, Value};
 
 #[derive(Default)]
 pub struct Loader {
     keyring: Arc<Keyring>,
+    duplicate_keys: DuplicateKeys,
+    /// Checked against the file's content at every use, because a run may rewrite a file that it has read.
+    sources: RefCell<HashMap<PathBuf, &'static Source>>,
+    parsed: RefCell<HashMap<*const Source, Value>>,
 }
 
 impl Loader {
     pub fn new(keyring: Keyring) -> Loader {
-        Loader { keyring: keyring.into() }
+        Loader { keyring: keyring.into(), ..Loader::default() }
+    }
+
+    pub fn on_duplicate_keys(self, duplicate_keys: DuplicateKeys) -> Loader {
+        Loader { duplicate_keys, ..self }
     }
 
     pub fn keyring(&self) -> &Arc<Keyring> {
@@ -22,16 +34,25 @@ impl Loader {
 
     /// A file's bytes, and whether they came out of a vault.
     pub fn read_bytes(&self, path: &Path) -> Result<(Vec<u8>, bool)> {
-        let bytes =
-            std::fs::read(path).map_err(|error| Diagnostic::new(format!("cannot read {}: {error}", path.display())))?;
-        Ok((bytes, false))
+        let bytes = std::fs::read(path).map_err(|error| Diagnostic::unreadable(path, &error))?;
+        if !vault::is_encrypted(&bytes) {
+            return Ok((bytes, false));
+        }
+        let opened = self.keyring.decrypt(&bytes).map_err(|error| error.context(path.display()))?;
+        Ok((opened.plaintext, true))
     }
 
     /// A text file. An unchanged file gives the same source again, so its address can key a cache.
     pub fn read_source(&self, path: &Path) -> Result<&'static Source> {
         let (bytes, secret) = self.read_bytes(path)?;
-        let text = String::from_utf8(bytes).map_err(|error| Diagnostic::new(error.to_string()))?;
-        Ok(Source::register(path, text, secret))
+        let mut sources = self.sources.borrow_mut();
+        if let Some(known) = sources.get(path).filter(|it| it.text().as_bytes() == bytes && it.is_secret() == secret) {
+            return Ok(known);
+        }
+        let text = String::from_utf8(bytes).map_err(|error| not_utf8(path, &error, secret))?;
+        let source = Source::register(path, text, secret);
+        sources.insert(path.into(), source);
+        Ok(source)
     }
 
     /// A YAML or JSON file that the user wrote, with trusted strings. An empty file is null.
@@ -40,7 +61,57 @@ impl Loader {
     }
 
     /// The same for a text that is no file, such as `-e '{"a": 1}'`.
-    pub fn parse(&self, _source: &'static Source) -> Result<Value> {
-        Err(Diagnostic::new("YAML is not supported"))
+    pub fn parse(&self, source: &'static Source) -> Result<Value> {
+        if let Some(value) = self.parsed.borrow().get(&std::ptr::from_ref(source)) {
+            return Ok(value.clone());
+        }
+        let value =
+            yaml::parse_file(yaml::File { source, keyring: &self.keyring, duplicate_keys: self.duplicate_keys })?;
+        self.parsed.borrow_mut().insert(source, value.clone());
+        Ok(value)
+    }
+}
+
+fn not_utf8(path: &Path, error: &FromUtf8Error, secret: bool) -> Diagnostic {
+    let source = Source::register(path, String::from_utf8_lossy(error.as_bytes()).into(), secret);
+    Diagnostic::new(format!("{} is not UTF-8 text", path.display()))
+        .at(source.at(error.utf8_error().valid_up_to()))
+        .help("save the file with the UTF-8 encoding")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::Marks;
+
+    #[test]
+    fn a_file_is_read_again_only_when_it_has_changed() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let loader = Loader::default();
+        std::fs::write(&file, "a: 1").unwrap();
+        assert!(std::ptr::eq(loader.read_source(file.path()).unwrap(), loader.read_source(file.path()).unwrap()));
+        assert_eq!(loader.load(file.path()).unwrap().repr(), "{'a': 1}");
+        std::fs::write(&file, "a: 2").unwrap();
+        assert_eq!(loader.load(file.path()).unwrap().repr(), "{'a': 2}");
+    }
+
+    #[test]
+    fn another_encoding_is_refused_with_its_place() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, b"a: 1\nb: caf\xe9\n").unwrap();
+        let error = Loader::default().load(file.path()).unwrap_err();
+        assert!(error.message.ends_with("is not UTF-8 text"));
+        assert_eq!(error.origin.unwrap().line_and_column(), (2, 7));
+    }
+
+    #[test]
+    fn the_values_of_a_vaulted_file_are_secret_and_its_keys_are_not() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let password = vault::Password::new("default", "pw");
+        std::fs::write(&file, password.encrypt(b"a: '{{ b }}'", None)).unwrap();
+        let loaded = Loader::new(Keyring::from(password)).load(file.path()).unwrap();
+        let (key, value) = loaded.as_map().unwrap().first().unwrap();
+        assert_eq!((key.marks, value.marks), (Marks::TRUSTED, Marks::TRUSTED | Marks::SECRET));
+        assert!(Loader::default().load(file.path()).unwrap_err().message.contains("no vault secrets found"));
     }
 }

@@ -5,6 +5,7 @@ mod display;
 pub mod json;
 mod loader;
 mod map;
+pub mod path;
 mod source;
 mod value;
 pub mod vault;

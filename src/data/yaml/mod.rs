@@ -1,28 +1,112 @@
 //! YAML 1.1, as Ansible reads and writes it.
 
-use super::{Diagnostic, Result, Value};
+mod advice;
+mod compose;
+mod dump;
+mod json;
+mod libyaml;
+mod scalar;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+pub use dump::{Style, dump};
+
+use super::vault::{Keyring, Vaulted};
+use super::{Diagnostic, Kind, Marks, Origin, Result, Source, Value};
+
+/// Deeper nesting is refused, so that code that walks a value cannot overflow the stack.
+const MAX_DEPTH: usize = 200;
+
+/// What to do about a key that a mapping has twice. The last value wins.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum DuplicateKeys {
+    #[default]
+    Warn,
+    Error,
+    Ignore,
+}
 
 /// The documents in a text that is data, as for `from_yaml`: nothing is trusted, nothing has an origin.
-pub fn parse_data(_text: &str) -> Result<Vec<Value>> {
-    Err(Diagnostic::new("YAML is not supported"))
+pub fn parse_data(text: &str) -> Result<Vec<Value>> {
+    compose::documents(&Input::new(text, None))
 }
 
-/// The options of PyYAML's `dump`.
-#[derive(Clone, Debug, Default)]
-pub struct Style {
-    pub indent: Option<usize>,
-    pub width: Option<usize>,
-    /// None puts only the innermost collections on one line.
-    pub flow: Option<bool>,
-    /// `'`, `"`, `|` or `>` for every scalar.
-    pub scalar_style: Option<char>,
-    pub sort_keys: bool,
-    pub allow_unicode: bool,
-    pub explicit_start: bool,
-    pub explicit_end: bool,
-    pub canonical: bool,
+/// The single document in one of the user's files. JSON is tried first, because YAML reads some of it differently.
+pub(super) fn parse_file(file: File) -> Result<Value> {
+    let input = Input::new(file.source.text(), Some(file));
+    if let Some(value) = json::document(&input) {
+        return Ok(value);
+    }
+    let mut documents = compose::documents(&input)?.into_iter();
+    let first = documents.next().unwrap_or_default();
+    match documents.next() {
+        None => Ok(first),
+        Some(second) => Err(second
+            .error("YAML parsing failed: expected a single document, but found another")
+            .help("'---' may only stand at the top of the file")),
+    }
 }
 
-pub fn dump(_value: &Value, _style: &Style) -> Result<String> {
-    Err(Diagnostic::new("YAML is not supported"))
+pub(super) struct File<'a> {
+    pub source: &'static Source,
+    pub keyring: &'a Arc<Keyring>,
+    pub duplicate_keys: DuplicateKeys,
+}
+
+/// A text to read, and what its values are marked with.
+struct Input<'a> {
+    /// Without its byte order mark.
+    text: &'a str,
+    file: Option<File<'a>>,
+}
+
+impl<'a> Input<'a> {
+    fn new(text: &'a str, file: Option<File<'a>>) -> Input<'a> {
+        Input { text: text.trim_start_matches('\u{feff}'), file }
+    }
+
+    fn origin(&self, offset: usize) -> Option<Origin> {
+        let source = self.file.as_ref()?.source;
+        Some(source.at(source.text().len() - self.text.len() + offset))
+    }
+
+    fn is_secret(&self) -> bool {
+        self.file.as_ref().is_some_and(|file| file.source.is_secret())
+    }
+
+    /// Gives a value its place and its marks.
+    fn place(&self, mut value: Value, offset: usize, trusted: bool) -> Value {
+        if trusted && self.file.is_some() && value.as_str().is_some() {
+            value.marks |= Marks::TRUSTED;
+        }
+        if self.is_secret() {
+            value.marks |= Marks::SECRET;
+        }
+        value.at(self.origin(offset))
+    }
+
+    /// Only the user's own files may ask for something to be decrypted.
+    fn vaulted(&self, ciphertext: &str, offset: usize) -> Option<Value> {
+        let vaulted = Vaulted::new(ciphertext.into(), self.file.as_ref()?.keyring.clone(), self.origin(offset));
+        Some(Kind::Vaulted(vaulted.into()).into())
+    }
+
+    fn error(&self, problem: impl std::fmt::Display, offset: usize) -> Diagnostic {
+        let message = format!("YAML parsing failed: {problem}");
+        match self.origin(offset) {
+            Some(origin) => Diagnostic::new(message).at(origin),
+            None => {
+                let line = self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
+                Diagnostic::new(format!("{message} (line {line})"))
+            }
+        }
+    }
+}
+
+/// A vault hides values. The names that they go by stay printable.
+fn as_key(mut key: Value) -> Value {
+    key.marks = if key.is_trusted() { Marks::TRUSTED } else { Marks::NONE };
+    key
 }

@@ -1,0 +1,63 @@
+//! Paths on the controller, as users write them in settings and arguments.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
+
+use fancy_regex::Regex;
+
+/// Expands `$NAME` and `~`, and starts a relative path at the current directory.
+pub fn absolute(text: &str) -> PathBuf {
+    resolve(text, &std::env::current_dir().unwrap_or_default(), &|name| std::env::var(name).ok())
+}
+
+/// The same from another directory and with other variables. Links are not followed.
+pub fn resolve(text: &str, base: &Path, variable: &dyn Fn(&str) -> Option<String>) -> PathBuf {
+    let text = expand_variables(text, variable);
+    let home = || variable("HOME").map(PathBuf::from).or_else(std::env::home_dir);
+    let in_home = Path::new(&text).strip_prefix("~").ok().and_then(|rest| Some(home()?.join(rest)));
+    normalize(&base.join(in_home.unwrap_or(text.into())))
+}
+
+/// Removes `.` and `..` from an absolute path without asking the file system.
+pub fn normalize(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        if component == Component::ParentDir {
+            normal.pop();
+        } else {
+            normal.push(component);
+        }
+    }
+    normal
+}
+
+fn expand_variables(text: &str, variable: &dyn Fn(&str) -> Option<String>) -> String {
+    static REFERENCE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\$([A-Za-z0-9_]+|\{[^}]*\})").expect("the pattern is valid"));
+    if !text.contains('$') {
+        return text.into();
+    }
+    let value = |found: &fancy_regex::Captures<str>| {
+        variable(found[1].trim_matches(['{', '}'])).unwrap_or_else(|| found[0].into())
+    };
+    REFERENCE.replace_all(text, value).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn expands_and_normalizes() {
+        let variable = |name: &str| matches!(name, "HOME" | "H").then(|| "/home/u".to_owned());
+        for (text, expected) in [
+            ("roles/", "/base/roles"),
+            ("./a/../../b", "/b"),
+            ("~/x", "/home/u/x"),
+            ("${H}/$H", "/home/u/home/u"),
+            ("$UNSET/~", "/base/$UNSET/~"),
+        ] {
+            assert_eq!(resolve(text, Path::new("/base"), &variable).to_str(), Some(expected));
+        }
+    }
+}
