@@ -11,6 +11,12 @@ impl Invocation<'_> {
         json::to_fields(&self.args)
     }
 
+    /// Only those of the arguments that a module on the host declares.
+    pub fn fields_for(&self, declaration: &Declaration) -> Fields {
+        let declared = self.args.iter().filter(|(name, _)| declaration.parameter(&name.to_text()).is_some());
+        declared.map(|(name, value)| (name.to_string(), value.into())).collect()
+    }
+
     /// Checks the arguments against the declaration, and reads those that `A` names. Paths are the controller's.
     pub fn arguments<A: Arguments>(&self, declaration: &Declaration) -> Result<A> {
         let given = Given { fields: &self.fields(), environment: &Environment::default() };

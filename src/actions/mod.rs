@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod files;
 mod invocation;
 mod result;
 
@@ -23,4 +24,5 @@ pub struct Action {
     pub run: for<'a> fn(&'a Invocation<'a>) -> ActionFuture<'a>,
 }
 
-pub static ACTIONS: &[&Action] = &[&commands::COMMAND, &commands::SHELL, &commands::RAW];
+pub static ACTIONS: &[&Action] =
+    &[&commands::COMMAND, &commands::SHELL, &commands::RAW, &files::copy::ACTION, &files::template::ACTION];

@@ -1,6 +1,7 @@
 //! The modules that run on a host. To add one, write a file like `commands/ping.rs` and list it in its folder.
 
 pub mod commands;
+pub mod files;
 pub mod framework;
 pub mod host;
 #[cfg(test)]
@@ -11,7 +12,10 @@ pub use framework::{Cancellation, Controller, Declaration, Effects, Parameter, P
 use crate::wire::{Call, Outcome};
 use framework::{Context, Failure, Module};
 
-static FAMILIES: &[&[&Module]] = &[commands::MODULES];
+static FAMILIES: &[&[&Module]] = &[commands::MODULES, files::MODULES];
+
+/// The host's halves of actions, which playbooks cannot name.
+static HALVES: &[&Module] = &[&files::copy::receive::MODULE];
 
 fn modules() -> impl Iterator<Item = &'static Module> {
     FAMILIES.iter().copied().flatten().copied()
@@ -24,7 +28,7 @@ pub fn declarations() -> impl Iterator<Item = &'static Declaration> {
 
 /// Runs one call to its end. Several may run at once, on threads of one process.
 pub fn run(call: &Call, controller: &dyn Controller) -> Outcome {
-    match modules().find(|module| module.declaration.is_named(&call.module)) {
+    match modules().chain(HALVES.iter().copied()).find(|module| module.declaration.is_named(&call.module)) {
         Some(module) => Context::run(module, call, controller),
         None => Failure::new(format!("this helper has no module named {}", call.module)).into(),
     }

@@ -54,6 +54,17 @@ impl Scratch {
         outcome
     }
 
+    /// Checks that a change is predicted, then made, and then not needed. Returns the outcome of making it.
+    #[track_caller]
+    pub fn converge(&mut self, module: &str, args: Json) -> Outcome {
+        let [predicted, made, repeated] = [true, false, false].map(|check| {
+            self.check = check;
+            self.succeed(module, args.clone())
+        });
+        assert_eq!([predicted.changed, made.changed, repeated.changed], [true, true, false], "{args}");
+        made
+    }
+
     /// The message of a call that must fail.
     #[track_caller]
     pub fn fail(&self, module: &str, args: Json) -> String {

@@ -2,9 +2,11 @@
 
 use std::cell::RefCell;
 use std::ffi::OsStr;
+use std::io::{self, Read};
 use std::path::PathBuf;
 
-use super::{Arguments, Controller, Declaration, Environment, Failure, Given, Process, Result};
+use super::{Arguments, Controller, Declaration, Environment, Explain, Failure, Given, Process, Result};
+use crate::modules::host::accounts::Accounts;
 use crate::wire::{Call, Outcome};
 
 pub struct Module {
@@ -18,6 +20,8 @@ pub struct Context<'a> {
     /// The outcome should carry diffs.
     pub diff: bool,
     pub environment: Environment,
+    /// Forgets its answers whenever the module starts a program, which may change them.
+    pub accounts: Accounts,
     pub controller: &'a dyn Controller,
     declaration: &'static Declaration,
     call: &'a Call,
@@ -31,6 +35,7 @@ impl<'a> Context<'a> {
             check: call.check,
             diff: call.diff,
             environment: Environment { variables: call.environment.clone(), directory },
+            accounts: Accounts::default(),
             controller,
             declaration: &module.declaration,
             call,
@@ -53,8 +58,21 @@ impl<'a> Context<'a> {
         self.warnings.borrow_mut().push(warning.into());
     }
 
+    /// Hands each wanted payload to `take`, in one round trip at most, and stops at the first failure.
+    pub fn receive(&self, wanted: &[usize], mut take: impl FnMut(usize, &mut dyn Read) -> Result<()>) -> Result<()> {
+        if wanted.is_empty() {
+            return Ok(());
+        }
+        let mut failed = None;
+        let received = self.controller.receive(wanted, &mut |number, content| {
+            take(number, content).map_err(|failure| io::Error::other(failed.insert(failure).to_string()))
+        });
+        failed.map_or_else(|| received.could_not("receive", "a file from the controller"), Err)
+    }
+
     /// A program and its arguments, to run in the call's environment and to end if the call is cancelled.
     pub fn command<W: AsRef<OsStr>>(&self, words: impl IntoIterator<Item = W>) -> Process<'a> {
+        self.accounts.forget();
         Process::new(words, &self.environment).cancelled_by(self.controller.cancellation())
     }
 

@@ -94,6 +94,20 @@ impl HostPath {
         &self.given
     }
 
+    /// Python's `dirname`, but never empty.
+    pub fn folder(&self) -> HostPath {
+        let dirname = |path: &Path| match path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+            true => path.components().as_path().to_path_buf(),
+            false => path.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new(".")).to_path_buf(),
+        };
+        HostPath { given: dirname(Path::new(&self.given)).display().to_string(), full: dirname(&self.full) }
+    }
+
+    /// Python's `basename`: empty after a trailing slash.
+    pub fn name(&self) -> &str {
+        self.given.rsplit('/').next().unwrap_or_default()
+    }
+
     pub fn child(&self, name: impl AsRef<Path>) -> HostPath {
         HostPath { given: Path::new(&self.given).join(&name).display().to_string(), full: self.full.join(name) }
     }

@@ -20,7 +20,7 @@ macro_rules! parameters {
         $visibility:vis struct $name:ident {
             $($(#[doc = $help:literal])+ $field:ident $(| $alias:literal)*: $type:ty $(= $default:literal)?,)+
         }
-        $(+ $group:ident: $group_type:ty)*
+        $(+ $group:ident: $group_type:ident)*
     ) => {
         $(#[$attribute])*
         $visibility struct $name {

@@ -5,6 +5,7 @@ use std::io;
 
 use serde_json::Value as Json;
 
+use crate::compat::regex;
 use crate::wire::{Diff, Outcome};
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
@@ -51,6 +52,10 @@ impl Failure {
         self.0.set(name, value);
         self
     }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.fields.contains_key(name)
+    }
 }
 
 impl Display for Failure {
@@ -62,6 +67,12 @@ impl Display for Failure {
 impl From<Failure> for Outcome {
     fn from(failure: Failure) -> Outcome {
         *failure.0
+    }
+}
+
+impl From<regex::Error> for Failure {
+    fn from(error: regex::Error) -> Failure {
+        Failure::new(format!("Unable to use the regular expression: {error}"))
     }
 }
 

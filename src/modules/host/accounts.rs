@@ -23,7 +23,7 @@ pub struct Group {
     pub members: Vec<String>,
 }
 
-/// Remembers its answers, so make a new one after anything that may have changed an account.
+/// Remembers its answers, so forget them after anything that may have changed an account.
 #[derive(Default)]
 pub struct Accounts {
     answers: RefCell<HashMap<Query, Option<String>>>,
@@ -54,6 +54,20 @@ impl Accounts {
 
     pub fn group(&self, gid: u32) -> Option<Group> {
         Group::parse(&self.entry(("group", ID, gid.to_string()))?)
+    }
+
+    /// The user's name, or the number if there is none.
+    pub fn user_label(&self, uid: u32) -> String {
+        self.user(uid).map_or_else(|| uid.to_string(), |user| user.name)
+    }
+
+    /// The group's name, or the number if there is none.
+    pub fn group_label(&self, gid: u32) -> String {
+        self.group(gid).map_or_else(|| gid.to_string(), |group| group.name)
+    }
+
+    pub fn forget(&self) {
+        self.answers.take();
     }
 
     fn entry(&self, query: Query) -> Option<String> {

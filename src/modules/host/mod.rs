@@ -1,4 +1,15 @@
 //! Reading and changing the host, in the ways that several modules share.
 
 pub mod accounts;
+pub mod attributes;
+pub mod diff;
+pub mod digest;
+pub mod draft;
+pub mod inode_flags;
+mod likeness;
+pub mod links;
+pub mod paths;
+pub mod selinux;
+pub mod text_file;
+pub mod tree;
 pub mod wildcard;
