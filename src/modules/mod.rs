@@ -1,6 +1,7 @@
 //! The modules that run on a host. To add one, write a file like `commands/ping.rs` and list it in its folder.
 
 pub mod commands;
+pub mod facts;
 pub mod files;
 pub mod framework;
 pub mod host;
@@ -12,7 +13,7 @@ pub use framework::{Cancellation, Controller, Declaration, Effects, Parameter, P
 use crate::wire::{Call, Outcome};
 use framework::{Context, Failure, Module};
 
-static FAMILIES: &[&[&Module]] = &[commands::MODULES, files::MODULES];
+static FAMILIES: &[&[&Module]] = &[commands::MODULES, facts::MODULES, files::MODULES];
 
 /// The host's halves of actions, which playbooks cannot name.
 static HALVES: &[&Module] = &[&files::copy::receive::MODULE];
