@@ -1,8 +1,13 @@
 //! Builds the static helper from this same package, so that the controller can embed it.
 
-use std::env;
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use sha2::{Digest, Sha256};
 
 /// Everything that the helper is compiled from.
 const HELPER_SOURCES: [&str; 7] =
@@ -22,7 +27,23 @@ fn main() {
         }
         None => build_helper(&target),
     };
+    describe(&helper).expect("the helper can be read, and OUT_DIR written");
+}
+
+/// Hashes and compresses the helper now, so that no run has to.
+fn describe(helper: &Path) -> io::Result<()> {
+    let program = fs::read(helper)?;
+    let packed = PathBuf::from(variable("OUT_DIR")).join("helper.gz");
+    let level = if variable("PROFILE") == "release" { Compression::best() } else { Compression::none() };
+    let mut encoder = GzEncoder::new(fs::File::create(&packed)?, level);
+    encoder.write_all(&program)?;
+    encoder.finish()?;
     println!("cargo::rustc-env=RUNBOOK_HELPER={}", helper.display());
+    println!("cargo::rustc-env=RUNBOOK_HELPER_GZIP={}", packed.display());
+    println!("cargo::rustc-env=RUNBOOK_HELPER_SHA256={}", hex::encode(Sha256::digest(&program)));
+    println!("cargo::rustc-env=RUNBOOK_HELPER_BLAKE2={}", blake2b_simd::blake2b(&program).to_hex());
+    println!("cargo::rustc-env=RUNBOOK_HELPER_PLATFORM=Linux {}", variable("CARGO_CFG_TARGET_ARCH"));
+    Ok(())
 }
 
 fn build_helper(target: &str) -> PathBuf {

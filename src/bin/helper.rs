@@ -1,1 +1,5 @@
-fn main() {}
+//! The program that runs on hosts.
+
+fn main() -> std::io::Result<()> {
+    runbook::helper::main()
+}

@@ -1,13 +1,33 @@
 //! Reaching hosts: SSH, the local machine, become, and the helper behind them.
 
+mod bootstrap;
+mod escalation;
+mod local;
+mod payload;
+mod process;
+mod pump;
+mod raw;
+mod session;
+mod slot;
+mod ssh;
+mod switchboard;
 mod target;
 
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
+pub use payload::Payload;
+use raw::RawCommand;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use slot::Slot;
+use ssh::{Client, Need};
 pub use target::{BecomeMethod, Endpoint, Escalation, Password, SshLogin, Target};
 
-use crate::wire::{Call, Outcome};
+use crate::wire::{Call, Outcome, lock};
+
+/// How long `close` waits for hosts to end cancelled commands.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum TransportError {
@@ -19,11 +39,10 @@ pub enum TransportError {
     Failed(String),
 }
 
-/// Bytes that a module may ask for. Small ones travel with the call.
-#[derive(Clone, Debug)]
-pub enum Payload {
-    Bytes(Arc<[u8]>),
-    File(PathBuf),
+impl TransportError {
+    fn lost(cause: &str) -> TransportError {
+        TransportError::Unreachable(format!("{cause}. The task's outcome is unknown, and it is not sent again"))
+    }
 }
 
 #[derive(Debug, Default)]
@@ -40,39 +59,77 @@ pub trait Terminal: Send + Sync {
 }
 
 /// Every connection of a run.
-pub struct Connections {}
+pub struct Connections {
+    client: Arc<Client>,
+    slots: Mutex<HashMap<Endpoint, Arc<Slot>>>,
+}
 
 impl Connections {
-    pub fn new(_terminal: Arc<dyn Terminal>) -> Connections {
-        Connections {}
+    pub fn new(terminal: Arc<dyn Terminal>) -> Connections {
+        Connections { client: Arc::new(Client::new(terminal)), slots: Mutex::default() }
     }
 
     /// Starts connecting in the background. It never prompts, and a failure counts only once a task needs the host.
-    pub fn prepare(&self, _target: &Target) {}
+    pub fn prepare(&self, target: &Target) {
+        let (slot, client, target) = (self.slot(&target.endpoint), self.client.clone(), target.clone());
+        tokio::spawn(async move {
+            if let Ok(session) = slot.session(&client, &target.endpoint, Need::Early).await
+                && let Some(escalation) = &target.escalation
+            {
+                session.prepare(escalation);
+            }
+        });
+    }
 
     /// Runs a module. Dropping the future ends its command, with the process group.
-    pub async fn call(
-        &self,
-        _target: &Target,
-        _call: Call,
-        _payloads: Vec<Payload>,
-    ) -> Result<Outcome, TransportError> {
-        Err(TransportError::Unreachable("no transport".into()))
+    pub async fn call(&self, target: &Target, call: Call, payloads: Vec<Payload>) -> Result<Outcome, TransportError> {
+        let session = self.slot(&target.endpoint).session(&self.client, &target.endpoint, Need::Task).await?;
+        session.call(target.escalation.as_ref(), call, payloads).await
     }
 
     /// Runs a command line with no helper, in the login shell or else in `executable`.
     pub async fn raw(
         &self,
-        _target: &Target,
-        _command: &str,
-        _executable: Option<&str>,
+        target: &Target,
+        command: &str,
+        executable: Option<&str>,
     ) -> Result<RawOutput, TransportError> {
-        Err(TransportError::Unreachable("no transport".into()))
+        let Endpoint::Ssh(login) = &target.endpoint else {
+            return local::raw_output(self.call(target, local::raw_call(command, executable), Vec::new()).await?);
+        };
+        let command = RawCommand::new(command, executable, target.escalation.as_ref())?;
+        command.finish(self.slot(&target.endpoint).exec(&self.client, login, &command.line).await?).await
     }
 
-    /// Makes the next task log in afresh.
-    pub async fn reset(&self, _endpoint: &Endpoint) {}
+    /// Makes the next task log in afresh. Calls that are running finish on the old connection.
+    pub async fn reset(&self, endpoint: &Endpoint) {
+        lock(&self.slots).remove(endpoint);
+    }
 
     /// Delivers pending cancellations and hangs up, without waiting on any host for long.
-    pub async fn close(&self) {}
+    pub async fn close(&self) {
+        let slots = std::mem::take(&mut *lock(&self.slots));
+        let closing = futures::future::join_all(slots.values().map(|slot| slot.close()));
+        let _ = tokio::time::timeout(CLOSE_TIMEOUT, closing).await;
+    }
+
+    fn slot(&self, endpoint: &Endpoint) -> Arc<Slot> {
+        let mut slots = lock(&self.slots);
+        if let Some(slot) = slots.get(endpoint) {
+            return slot.clone();
+        }
+        if slots.len() == MANY_ENDPOINTS {
+            raise_open_file_limit();
+        }
+        slots.entry(endpoint.clone()).or_default().clone()
+    }
+}
+
+/// Smaller runs leave the open-file limit alone, because local commands inherit it.
+const MANY_ENDPOINTS: usize = 32;
+
+fn raise_open_file_limit() {
+    let limit = getrlimit(Resource::Nofile);
+    // If this fails, so may a connection, and that names the cause.
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
 }

@@ -15,6 +15,8 @@ pub struct Call {
     pub environment: Vec<(String, String)>,
     /// Where relative paths start, when that is not the helper's own directory.
     pub directory: Option<String>,
+    /// Ansible's `async`: run as a detached job, for at most this many seconds, and answer at once.
+    pub background: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -13,6 +13,11 @@ pub trait Controller {
     /// A payload that is cut short reads as an error, never as an early end.
     fn receive(&self, wanted: &[usize], each: &mut PayloadSink) -> io::Result<()>;
 
+    /// Streams content into the file that the action opened for this call, as `Payload::Download`.
+    fn send(&self, _content: &mut dyn Read) -> io::Result<()> {
+        Err(io::Error::other("nothing takes a download from this call"))
+    }
+
     fn cancellation(&self) -> &Cancellation;
 }
 
@@ -29,6 +34,10 @@ struct CancellationState {
 impl Cancellation {
     pub fn cancel(&self) {
         self.update(|state| state.cancelled = true);
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        crate::wire::lock(&self.0).cancelled
     }
 
     /// Names the process group that now works for the call, or none once it has been waited for.

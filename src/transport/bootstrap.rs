@@ -1,0 +1,132 @@
+//! The embedded helper, and the exchange that gets it running behind a shell.
+
+use std::io;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
+use tokio::sync::mpsc;
+
+use super::process::{Reader, Writer};
+use crate::wire::handshake::{MARK, MAX_CHATTER, NOWHERE, PREAMBLE, Signal, excerpt, upload_header};
+
+pub static HELPER: &[u8] = include_bytes!(env!("RUNBOOK_HELPER"));
+static HELPER_GZIP: &[u8] = include_bytes!(env!("RUNBOOK_HELPER_GZIP"));
+const PLATFORM: &str = env!("RUNBOOK_HELPER_PLATFORM");
+
+/// How much is sent before the helper is known to run. If it does not, a shell skips this a byte at a time.
+const MAX_EARLY: usize = 32 << 10;
+/// One for each directory that the script tries.
+const MAX_UPLOADS: usize = 4;
+const LOGIN_TIMEOUT: Duration = Duration::from_secs(60);
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(600);
+
+/// `bootstrap.sh` as one line.
+pub static SCRIPT: LazyLock<String> = LazyLock::new(|| {
+    let lines = include_str!("bootstrap.sh").lines().map(str::trim);
+    let code: Vec<&str> = lines.filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
+    code.join(" ")
+        .replace("@ID@", &env!("RUNBOOK_HELPER_SHA256")[..16])
+        .replace("@SHA256@", env!("RUNBOOK_HELPER_SHA256"))
+        .replace("@BLAKE2@", env!("RUNBOOK_HELPER_BLAKE2"))
+        .replace("@PLATFORM@", PLATFORM)
+        .replace("@MARK@", MARK)
+});
+
+/// For any login shell.
+pub fn command() -> String {
+    format!("exec /bin/sh -c '{}'", *SCRIPT)
+}
+
+pub enum StartError {
+    /// The host answers, but cannot run the helper.
+    Unfit(String),
+    /// The stream ended, after printing this.
+    Ended(String),
+}
+
+/// Returns once the helper runs, and has been sent every frame that was taken from `frames`.
+///
+/// The first frames go out at once, which saves a round trip whenever the helper is cached.
+pub async fn start(
+    reader: &mut Reader,
+    writer: &mut Writer,
+    frames: &mut mpsc::UnboundedReceiver<Vec<u8>>,
+) -> Result<(), StartError> {
+    let mut chatter = Chatter::default();
+    let mut taken = Vec::from(PREAMBLE);
+    let mut sent = 0;
+    let mut uploads = 0;
+    loop {
+        let early = uploads == 0 && taken.len() <= MAX_EARLY;
+        if early {
+            send(writer, &taken[sent..]).await;
+            sent = taken.len();
+        }
+        let patience = if uploads == 0 { LOGIN_TIMEOUT } else { UPLOAD_TIMEOUT };
+        let signal = tokio::select! {
+            Some(frame) = frames.recv(), if early => {
+                taken.extend(frame);
+                continue;
+            }
+            signal = tokio::time::timeout(patience, chatter.next_signal(reader)) => signal,
+        };
+        match signal {
+            Ok(Ok(Signal::Ready)) => {
+                send(writer, &taken[sent..]).await;
+                return Ok(());
+            }
+            Ok(Ok(Signal::Upload { gzip })) if uploads < MAX_UPLOADS => {
+                let content = if gzip { HELPER_GZIP } else { HELPER };
+                tracing::debug!("uploading the helper, {} bytes", content.len());
+                send(writer, upload_header(content.len(), gzip).as_bytes()).await;
+                send(writer, content).await;
+                (sent, uploads) = (0, uploads + 1);
+            }
+            Ok(Ok(Signal::Foreign(platform))) => return Err(StartError::Unfit(foreign(&platform))),
+            Ok(Ok(_)) => return Err(StartError::Unfit(NOWHERE.into())),
+            Ok(Err(_)) => return Err(StartError::Ended(excerpt(&chatter.text))),
+            Err(_) => {
+                let (seconds, printed) = (patience.as_secs(), excerpt(&chatter.text));
+                let cause =
+                    format!("the login shell ran nothing in {seconds} seconds; see whether a login script waits");
+                return Err(StartError::Unfit(format!("{cause}\n{printed}").trim_end().into()));
+            }
+        }
+    }
+}
+
+/// A write fails only when the stream has ended, which reading then reports with the host's last words.
+async fn send(writer: &mut Writer, bytes: &[u8]) {
+    let _ = writer.write_all(bytes).await;
+}
+
+fn foreign(platform: &str) -> String {
+    format!(
+        "this host runs {platform}, and this build of runbook has a helper only for {PLATFORM}. \
+         Use a runbook that was built for {platform}, or keep to the raw module, which needs no helper"
+    )
+}
+
+/// What the host has printed so far.
+#[derive(Default)]
+struct Chatter {
+    text: Vec<u8>,
+    line_start: usize,
+}
+
+impl Chatter {
+    /// Loses nothing when it is cancelled.
+    async fn next_signal(&mut self, reader: &mut Reader) -> io::Result<Signal> {
+        loop {
+            let room = MAX_CHATTER.saturating_sub(self.text.len()) as u64;
+            if reader.take(room).read_until(b'\n', &mut self.text).await? == 0 {
+                return Err(io::ErrorKind::UnexpectedEof.into());
+            }
+            let line = &self.text[std::mem::replace(&mut self.line_start, self.text.len())..];
+            if let Some(signal) = Signal::parse(line) {
+                return Ok(signal);
+            }
+        }
+    }
+}

@@ -1,0 +1,59 @@
+# Checks the cached helper and starts it, asking for an upload when there is no sound copy.
+#
+# This is sent as one line in single quotes, which csh and fish must also pass on unchanged. So every line ends in
+# its own separator, and none holds a single quote, a backslash or an exclamation mark.
+rb_start=$PWD;
+rb_name=./helper-@ID@;
+
+# Working inside the directory means that nobody can swap it between the check and the start.
+rb_enter() {
+  [ -h "$1" ] && return 1;
+  cd "$1" 2>/dev/null && [ -O . ];
+};
+
+# b2sum is several times as fast as sha256sum, but BusyBox lacks it.
+rb_sound() {
+  [ -f "$1" ] && [ -O "$1" ] && [ -x "$1" ] || return;
+  case $(ls -ldn . "$1" && { b2sum "$1" 2>/dev/null || sha256sum "$1"; }) in
+    drwx--[-S]---*-rwx------*@BLAKE2@* | drwx--[-S]---*-rwx------*@SHA256@*) ;;
+    *) false ;;
+  esac;
+};
+
+rb_cached() {
+  rb_enter "$1" && rb_sound $rb_name && exec $rb_name "$rb_start";
+};
+
+rb_receive() {
+  command -v gzip >/dev/null && echo "@MARK@upload gzip" || echo @MARK@upload;
+  until [ "$rb_line" = @MARK@content ]; do read -r rb_line || return; done;
+  read -r rb_line rb_packing;
+  if [ "$rb_packing" = gzip ]; then head -c "$rb_line" | gzip -dc; else head -c "$rb_line"; fi >"$1";
+};
+
+# Each upload has a name of its own until it is whole, so two runs can upload at once.
+rb_install() {
+  if mkdir -m 700 "$1" 2>/dev/null; then
+    rb_enter "$1";
+  else
+    rb_enter "$1" && chmod 700 . && { find . -name "helper-*" -mtime +30 -exec rm -f "{}" + || true; };
+  fi || return;
+  rb_new=$(mktemp ./helper-new.XXXXXX 2>/dev/null) || return;
+  chmod 700 $rb_new && [ -x $rb_new ] && rb_receive $rb_new && rb_sound $rb_new && mv -f $rb_new $rb_name &&
+    exec $rb_name "$rb_start";
+  rm -f $rb_new;
+};
+
+rb_shared() {
+  for rb_place in /var/tmp /tmp /dev/shm; do $1 $rb_place/.runbook-$rb_user; done;
+};
+
+[ -O "$HOME" ] && rb_cached "$HOME/.runbook";
+rb_user=$(id -u);
+rb_shared rb_cached;
+rb_platform=$(uname -sm);
+[ "$rb_platform" = "@PLATFORM@" ] || { echo "@MARK@foreign $rb_platform"; exit 1; };
+[ -O "$HOME" ] && rb_install "$HOME/.runbook";
+rb_shared rb_install;
+echo @MARK@nowhere;
+exit 1

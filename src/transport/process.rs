@@ -1,0 +1,69 @@
+//! A running command's streams, whether it runs here or behind SSH.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::process::Stdio;
+use std::time::Duration;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use rustix::fs::{MemfdFlags, memfd_create};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, BufReader};
+use tokio::process::Command;
+
+pub type Reader = BufReader<Box<dyn AsyncRead + Send + Unpin>>;
+pub type Writer = Box<dyn AsyncWrite + Send + Unpin>;
+
+/// The most stderr that is kept.
+pub const MAX_STDERR: usize = 1 << 20;
+
+pub struct Process {
+    pub stdin: Writer,
+    pub stdout: Reader,
+    /// Dropping this hangs up on a remote command.
+    pub exit: BoxFuture<'static, Exit>,
+}
+
+#[derive(Default)]
+pub struct Exit {
+    /// None when the connection broke first.
+    pub code: Option<i32>,
+    pub stderr: Vec<u8>,
+}
+
+pub fn reader(stream: impl AsyncRead + Send + Unpin + 'static) -> Reader {
+    BufReader::with_capacity(32 << 10, Box::new(stream))
+}
+
+/// Gives a process whose output has ended a moment to say why.
+pub async fn last_words(exit: BoxFuture<'static, Exit>) -> Exit {
+    tokio::time::timeout(Duration::from_secs(1), exit).await.unwrap_or_default()
+}
+
+/// A file that is on no disk, and can be run.
+pub fn memory_file(content: &[u8]) -> io::Result<File> {
+    let create = |flags| memfd_create("runbook-helper", MemfdFlags::CLOEXEC | flags);
+    // Since Linux 6.3 a system may want to be told that the file is a program; older kernels reject the flag.
+    let mut file = File::from(create(MemfdFlags::EXEC).or_else(|_| create(MemfdFlags::empty()))?);
+    file.write_all(content)?;
+    Ok(file)
+}
+
+impl Process {
+    pub fn spawn(command: &mut Command) -> io::Result<Process> {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
+        let ((stdin, stdout), mut errors) = pipes.expect("all three are piped");
+        let stderr = tokio::spawn(async move {
+            let mut kept = Vec::new();
+            let _ = (&mut errors).take(MAX_STDERR as u64).read_to_end(&mut kept).await;
+            let _ = tokio::io::copy(&mut errors, &mut tokio::io::sink()).await;
+            kept
+        });
+        let exit = async move {
+            let code = child.wait().await.ok().and_then(|status| status.code());
+            Exit { code, stderr: stderr.await.unwrap_or_default() }
+        };
+        Ok(Process { stdin: Box::new(stdin), stdout: reader(stdout), exit: exit.boxed() })
+    }
+}

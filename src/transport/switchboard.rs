@@ -1,0 +1,114 @@
+//! Hands each of a session's replies to the call that waits for it, and remembers how routes ended.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use tokio::sync::mpsc;
+
+use super::TransportError;
+use crate::wire::escalation::Refusal;
+use crate::wire::frame::{DIRECT, Route};
+use crate::wire::{CallId, Progress, Reply, lock};
+
+#[derive(Default)]
+pub struct Switchboard(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    last_call: CallId,
+    last_route: Route,
+    /// Calls that the host has not finished, cancelled ones among them.
+    calls: HashMap<CallId, (Route, mpsc::Sender<Progress>)>,
+    ended: HashMap<Route, Fate>,
+}
+
+/// A helper either never started, or was lost.
+type Fate = Result<Refusal, TransportError>;
+
+impl State {
+    fn fate(&self, route: Route) -> Option<&Fate> {
+        self.ended.get(&route).or(self.ended.get(&DIRECT))
+    }
+
+    fn end(&mut self, route: Route, fate: Fate) {
+        self.ended.insert(route, fate);
+        self.calls.retain(|_, (on, _)| route != DIRECT && *on != route);
+    }
+}
+
+impl Switchboard {
+    pub fn add_route(&self) -> Route {
+        let mut state = lock(&self.0);
+        state.last_route += 1;
+        state.last_route
+    }
+
+    /// The receiver closes early if the route ends, or has ended.
+    pub fn add_call(&self, route: Route) -> (CallId, mpsc::Receiver<Progress>) {
+        let (sender, receiver) = mpsc::channel(4);
+        let mut state = lock(&self.0);
+        state.last_call += 1;
+        let id = state.last_call;
+        if state.fate(route).is_none() {
+            state.calls.insert(id, (route, sender));
+        }
+        (id, receiver)
+    }
+
+    pub fn forget(&self, id: CallId) {
+        lock(&self.0).calls.remove(&id);
+    }
+
+    pub fn is_running(&self, id: CallId) -> bool {
+        lock(&self.0).calls.contains_key(&id)
+    }
+
+    pub fn is_busy(&self) -> bool {
+        !lock(&self.0).calls.is_empty()
+    }
+
+    pub fn is_open(&self, route: Route) -> bool {
+        lock(&self.0).fate(route).is_none()
+    }
+
+    pub fn was_refused(&self, route: Route) -> bool {
+        matches!(lock(&self.0).fate(route), Some(Ok(_)))
+    }
+
+    /// Why a call's receiver closed early.
+    pub fn fate(&self, route: Route) -> Fate {
+        lock(&self.0).fate(route).cloned().expect("receivers close early only when their route has ended")
+    }
+
+    pub fn end(&self, error: TransportError) {
+        lock(&self.0).end(DIRECT, Err(error));
+    }
+
+    /// Waits while the call is behind, which holds the host back. Replies that `from` may not give are dropped.
+    pub async fn deliver(&self, from: Route, reply: Reply) {
+        let (route, fate) = match reply {
+            Reply::Call { id, progress } => {
+                if let Some(call) = self.call_for(from, id, &progress) {
+                    // A cancelled call no longer listens.
+                    let _ = call.send(progress).await;
+                }
+                return;
+            }
+            Reply::Refused { route, refusal } => (route, Ok(refusal)),
+            Reply::Ended { route } => (route, Err(TransportError::lost("the become user's helper was ended"))),
+        };
+        let mut state = lock(&self.0);
+        if from == DIRECT && (1..=state.last_route).contains(&route) {
+            state.end(route, fate);
+        }
+    }
+
+    fn call_for(&self, from: Route, id: CallId, progress: &Progress) -> Option<mpsc::Sender<Progress>> {
+        let mut state = lock(&self.0);
+        let sender = state.calls.get(&id).filter(|(route, _)| *route == from)?.1.clone();
+        if matches!(progress, Progress::Done(_)) {
+            state.calls.remove(&id);
+        }
+        Some(sender)
+    }
+}
