@@ -37,6 +37,12 @@ impl Source {
         self.secret
     }
 
+    /// Each line without its ending, and its byte offset. A byte order mark is skipped.
+    pub fn lines(&self) -> impl Iterator<Item = (usize, &str)> {
+        let lines = self.text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
+        lines.map(|line| (line.as_ptr().addr() - self.text.as_ptr().addr(), line))
+    }
+
     /// The place at a byte offset.
     pub fn at(&self, offset: usize) -> Origin {
         Origin { source: self.id, offset: self.text.floor_char_boundary(offset) as u32 }
