@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use super::origins::Raw;
 use crate::compat::boolean;
 use crate::data::yaml::DuplicateKeys;
-use crate::data::{Result, Value, warn};
+use crate::data::{Kind, Map, Result, Value, warn};
 
 /// Ansible takes any word that it does not know for false.
 pub fn flag(raw: &Raw) -> Result<bool> {
@@ -117,6 +118,21 @@ choices! {
         AllInventory = "all_inventory", AllBesideInventory = "all_plugins_inventory", AllBesidePlay = "all_plugins_play",
         GroupsInventory = "groups_inventory", GroupsBesideInventory = "groups_plugins_inventory",
         GroupsBesidePlay = "groups_plugins_play"
+    }
+}
+
+impl HashBehaviour {
+    /// Adds variables that win over those in `into`.
+    pub fn combine(self, into: &mut Map, winner: &Map) {
+        if self == HashBehaviour::Replace {
+            return into.update(winner);
+        }
+        for (key, value) in winner.iter() {
+            match (into.get_mut(key).map(|old| &mut old.kind), value.as_map()) {
+                (Some(Kind::Map(old)), Some(new)) => self.combine(Arc::make_mut(old), new),
+                _ => into.set(key.clone(), value.clone()),
+            }
+        }
     }
 }
 

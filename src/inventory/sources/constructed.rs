@@ -1,0 +1,140 @@
+//! The `constructed` plugin: variables and groups computed from the hosts that earlier sources defined.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::map_of;
+use crate::data::{Kind, Map, Result, Value, warn};
+use crate::inventory::definition::Definition;
+use crate::inventory::graph::valid_name;
+use crate::inventory::{HostId, Inventory};
+use crate::template::{Scope, Templar};
+
+const OPTIONS: [&str; 8] = [
+    "plugin",
+    "strict",
+    "compose",
+    "groups",
+    "keyed_groups",
+    "leading_separator",
+    "use_vars_plugins",
+    "use_extra_vars",
+];
+
+pub fn read(config: &Value, inventory: &Inventory, templar: &Templar) -> Result<Vec<Definition>> {
+    for key in config.as_map().into_iter().flat_map(|map| map.keys()) {
+        let name = key.to_text();
+        if name.as_ref() == "use_extra_vars" && flag(config, &name, false)? {
+            return Err(key.error("the option use_extra_vars is not supported"));
+        } else if !OPTIONS.contains(&&*name) {
+            warn(key.error(format!("unknown option '{name}' is ignored")).suggest(&name, OPTIONS));
+        }
+    }
+    let option = |name| config.get(name).unwrap_or(&Value::NULL);
+    let constructor = Constructor {
+        inventory,
+        templar,
+        strict: flag(config, "strict", false)?,
+        leading_separator: flag(config, "leading_separator", true)?,
+        use_files: flag(config, "use_vars_plugins", false)?,
+        compose: map_of(option("compose"), "'compose'")?.unwrap_or_default(),
+        groups: map_of(option("groups"), "'groups'")?.unwrap_or_default(),
+        keyed_groups: option("keyed_groups").as_items(),
+    };
+    let mut definitions = Vec::new();
+    for host in inventory.hosts() {
+        constructor
+            .host(host, &mut definitions)
+            .map_err(|error| error.context(format!("host {}", inventory.name(host))))?;
+    }
+    Ok(definitions)
+}
+
+fn flag(config: &Value, name: &str, default: bool) -> Result<bool> {
+    let Some(value) = config.get(name) else { return Ok(default) };
+    value.to_bool().ok_or_else(|| value.error(format!("'{name}' must be true or false")))
+}
+
+struct Constructor<'a> {
+    inventory: &'a Inventory,
+    templar: &'a Templar,
+    /// An expression that fails is an error, instead of being passed over.
+    strict: bool,
+    leading_separator: bool,
+    use_files: bool,
+    compose: Arc<Map>,
+    groups: Arc<Map>,
+    keyed_groups: &'a [Value],
+}
+
+impl Constructor<'_> {
+    fn host(&self, host: HostId, definitions: &mut Vec<Definition>) -> Result<()> {
+        let name = self.inventory.name(host);
+        let folders = if self.use_files { &self.inventory.source_dirs[..] } else { &[] };
+        let mut layers = self.inventory.layers_from(host, folders, &[], self.templar.loader())?;
+        let scope: Scope = Rc::new(self.inventory.flatten(&layers));
+        let mut composed = Map::new();
+        for (variable, expression) in self.compose.iter() {
+            if let Some(value) = self.tolerate(self.templar.evaluate(expression, &scope))? {
+                composed.set(variable.clone(), value);
+            }
+        }
+        let composed = Arc::new(composed);
+        definitions.push(Definition::host_variables(name, composed.clone()));
+        layers.push(composed);
+        let scope: Scope = Rc::new(self.inventory.flatten(&layers));
+        for (group, condition) in self.groups.iter() {
+            if self.tolerate(self.templar.condition(condition, &scope))?.is_some_and(|holds| holds.is_truthy()) {
+                definitions.push(Definition::member(&valid_name(&group.to_text()).into(), name));
+            }
+        }
+        self.keyed_groups.iter().try_for_each(|rule| self.keyed(rule, name, &scope, definitions))
+    }
+
+    fn keyed(&self, rule: &Value, host: &Arc<str>, scope: &Scope, definitions: &mut Vec<Definition>) -> Result<()> {
+        let expression = rule.get("key").ok_or_else(|| rule.error("an entry of keyed_groups must have a 'key'"))?;
+        let Some(key) = self.tolerate(self.templar.evaluate(expression, scope))? else { return Ok(()) };
+        let parent = self.templar.render(rule.get("parent_group").unwrap_or(&Value::NULL), scope);
+        let Some(parent) = self.tolerate(parent)? else { return Ok(()) };
+        let parent = parent.filter(Value::is_truthy).map(|parent| Arc::from(valid_name(&parent.to_text())));
+        let text = |name, default: &str| rule.get(name).map_or(default.into(), Value::to_text);
+        let (prefix, separator) = (text("prefix", ""), text("separator", "_"));
+        let lead = if prefix.is_empty() && !self.leading_separator { "" } else { &separator };
+        for suffix in self.suffixes(rule, &key, &separator)? {
+            let group = valid_name(&format!("{prefix}{lead}{suffix}")).into();
+            definitions.push(Definition::member(&group, host));
+            definitions.extend(parent.iter().map(|parent| Definition::child(parent, &group, rule.origin)));
+        }
+        Ok(())
+    }
+
+    /// One for a string, and one for each member of a list or a mapping.
+    fn suffixes(&self, rule: &Value, key: &Value, separator: &str) -> Result<Vec<String>> {
+        let option = |name| rule.get(name).filter(|value| !value.is_null());
+        let (default, trailing) = (option("default_value"), option("trailing_separator"));
+        if default.is_some() && trailing.is_some() {
+            return Err(rule.error("default_value and trailing_separator are mutually exclusive"));
+        }
+        let is_blank = |value: &Value| value.is_null() || value.as_str() == Some("");
+        let spell = |value: &Value| default.filter(|_| is_blank(value)).unwrap_or(value).to_string();
+        let pair = |(name, value): (&Value, &Value)| match trailing.and_then(Value::as_bool) {
+            Some(false) if is_blank(value) => name.to_string(),
+            _ => format!("{name}{separator}{}", spell(value)),
+        };
+        match &key.kind {
+            Kind::List(items) => Ok(items.iter().map(spell).collect()),
+            Kind::Map(map) => Ok(map.iter().map(pair).collect()),
+            _ if is_blank(key) && default.is_some() => Ok(vec![spell(key)]),
+            _ if !key.is_truthy() && self.strict => Err(rule.error("No key or key resulted empty")),
+            _ if !key.is_truthy() => Ok(Vec::new()),
+            Kind::Str(_) => Ok(vec![spell(key)]),
+            _ => Err(rule
+                .error(format!("a group's key must be a string, a list or a mapping, not a {}", key.type_name()))
+                .help("add '| string' to the expression")),
+        }
+    }
+
+    fn tolerate<T>(&self, outcome: Result<T>) -> Result<Option<T>> {
+        if self.strict { outcome.map(Some) } else { Ok(outcome.ok()) }
+    }
+}

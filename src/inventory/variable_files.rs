@@ -1,0 +1,150 @@
+//! The files in `group_vars` and `host_vars`. Each folder is listed once, and each file is read once.
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::ffi::{OsStr, OsString};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::data::{Diagnostic, Kind, Loader, Map, Result, warn};
+use crate::settings::Settings;
+
+#[derive(Clone, Copy)]
+pub enum Subject {
+    Group,
+    Host,
+}
+
+pub struct VariableFiles {
+    enabled: bool,
+    extensions: Vec<String>,
+    /// By the folder that holds them, and then by subject.
+    folders: RefCell<HashMap<OsString, [Folder; 2]>>,
+    /// Hosts and groups made by tasks, whose files may be younger than the listings.
+    new_names: HashSet<Arc<str>>,
+}
+
+struct Folder {
+    path: PathBuf,
+    listing: HashSet<OsString>,
+    loaded: HashMap<Arc<str>, Vec<Arc<Map>>>,
+}
+
+impl VariableFiles {
+    pub fn new(settings: &Settings) -> VariableFiles {
+        let dotted =
+            |extension: &String| if extension.contains('.') { extension.clone() } else { format!(".{extension}") };
+        VariableFiles {
+            enabled: !settings.vars_plugins_enabled.is_empty(),
+            extensions: settings.yaml_valid_extensions.iter().map(dotted).collect(),
+            folders: RefCell::default(),
+            new_names: HashSet::new(),
+        }
+    }
+
+    pub fn expect_new(&mut self, name: &Arc<str>) {
+        self.new_names.insert(name.clone());
+    }
+
+    /// One map for each file that the group or host has below `parent`.
+    pub fn load(&self, parent: &Path, subject: Subject, name: &Arc<str>, loader: &Loader) -> Result<Vec<Arc<Map>>> {
+        // A chroot's name is a path, and must not be taken for that of its variables.
+        if !self.enabled || name.starts_with('/') {
+            return Ok(Vec::new());
+        }
+        let mut folders = self.folders.borrow_mut();
+        if !folders.contains_key(parent.as_os_str()) {
+            refuse_vars_plugins(&parent.join("vars_plugins"))?;
+            let listed = [Folder::list(parent.join("group_vars"))?, Folder::list(parent.join("host_vars"))?];
+            folders.insert(parent.into(), listed);
+        }
+        let folder = &mut folders.get_mut(parent.as_os_str()).expect("it was just listed")[subject as usize];
+        let maybe_unlisted = name.contains('/') || self.new_names.contains(name);
+        if folder.listing.is_empty() && !maybe_unlisted {
+            return Ok(Vec::new());
+        }
+        if let Some(maps) = folder.loaded.get(name) {
+            return Ok(maps.clone());
+        }
+        let found = std::iter::once("")
+            .chain(self.extensions.iter().map(String::as_str))
+            .map(|extension| format!("{name}{extension}"))
+            .filter(|file| maybe_unlisted || folder.listing.contains(OsStr::new(file)))
+            .map(|file| folder.path.join(file))
+            .find(|path| path.exists());
+        let files = found.map_or(Ok(Vec::new()), |path| files_below(&path, &self.extensions))?;
+        let maps: Vec<_> = files.iter().filter_map(|file| load_map(file, loader).transpose()).collect::<Result<_>>()?;
+        folder.loaded.insert(name.clone(), maps.clone());
+        Ok(maps)
+    }
+}
+
+impl Folder {
+    fn list(path: PathBuf) -> Result<Folder> {
+        let listing = match path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect()) {
+            Ok(listing) => listing,
+            Err(error) if error.kind() == ErrorKind::NotFound => HashSet::new(),
+            Err(error) if error.kind() == ErrorKind::NotADirectory => {
+                warn(Diagnostic::new(format!("{} is not a directory, skipping it", path.display())));
+                HashSet::new()
+            }
+            Err(error) => return Err(Diagnostic::unreadable(&path, &error)),
+        };
+        Ok(Folder { path, listing, loaded: HashMap::new() })
+    }
+}
+
+fn load_map(file: &Path, loader: &Loader) -> Result<Option<Arc<Map>>> {
+    let value = loader.load(file)?;
+    match &value.kind {
+        Kind::Map(map) => Ok(Some(map.clone())),
+        _ if !value.is_truthy() => Ok(None),
+        _ => Err(value
+            .error(format!("a file of variables must hold a mapping, not a {}", value.type_name()))
+            .help("write each variable as 'name: value'")),
+    }
+}
+
+/// The file itself, or the files of variables at any depth in the folder, in the order in which they apply.
+pub fn variable_files(path: &Path) -> Result<Vec<PathBuf>> {
+    files_below(path, &[".yml", ".yaml", ".json"])
+}
+
+fn files_below(path: &Path, extensions: &[impl AsRef<str>]) -> Result<Vec<PathBuf>> {
+    let is_wanted = |path: &Path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let fits = || extensions.iter().any(|extension| name.ends_with(extension.as_ref())) && path.is_file();
+        !name.starts_with('.') && !name.ends_with('~') && (!name.contains('.') || fits())
+    };
+    walk(path, &is_wanted)
+}
+
+/// The files below a folder, sorted by name. What is not wanted is neither listed nor entered.
+pub fn walk(root: &Path, is_wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
+    let entries = walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+    let mut files = Vec::new();
+    for entry in entries.filter_entry(|entry| entry.depth() == 0 || is_wanted(entry.path())) {
+        match entry {
+            Ok(entry) => files.extend((!entry.file_type().is_dir()).then(|| entry.into_path())),
+            // A dangling link, such as an editor's lock file.
+            Err(error) if error.depth() > 0 && error.path().is_some_and(|path| !path.exists()) => {}
+            Err(error) => return Err(Diagnostic::new(format!("cannot list {}: {error}", root.display()))),
+        }
+    }
+    Ok(files)
+}
+
+/// Ansible runs the plugins in such a folder without being asked, unless they opt out.
+pub fn refuse_vars_plugins(folder: &Path) -> Result<()> {
+    let mut files = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let would_run = |path: &PathBuf| {
+        path.extension().is_some_and(|extension| extension == "py")
+            && std::fs::read_to_string(path)
+                .is_ok_and(|code| code.contains("VarsModule") && !code.contains("REQUIRES_ENABLED = True"))
+    };
+    match files.find(would_run) {
+        Some(plugin) => Err(Diagnostic::new(format!("the vars plugin {} is not supported", plugin.display()))),
+        None => Ok(()),
+    }
+}
