@@ -24,5 +24,14 @@ pub struct Action {
     pub run: for<'a> fn(&'a Invocation<'a>) -> ActionFuture<'a>,
 }
 
-pub static ACTIONS: &[&Action] =
-    &[&commands::COMMAND, &commands::SHELL, &commands::RAW, &files::copy::ACTION, &files::template::ACTION];
+pub static ACTIONS: &[&Action] = &[
+    &commands::COMMAND,
+    &commands::SHELL,
+    &commands::RAW,
+    &files::copy::ACTION,
+    &files::fetch::ACTION,
+    &files::template::ACTION,
+    &files::uploads::ASSEMBLE,
+    &files::uploads::SCRIPT,
+    &files::uploads::UNARCHIVE,
+];

@@ -16,6 +16,28 @@ pub fn split_lines(text: &str, keep_ends: bool) -> Vec<&str> {
     lines
 }
 
+/// The backslash escapes of a `bytes` literal. One that is not known stays as it is.
+pub fn unescape_bytes(text: &str) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once('\\') {
+        let octal = after.bytes().take(3).take_while(|digit| matches!(digit, b'0'..=b'7')).count();
+        let letter = after.bytes().next().and_then(|letter| b"abtnvfr".iter().position(|&known| known == letter));
+        let hex = after.get(..3).and_then(|escape| u8::from_str_radix(escape.strip_prefix('x')?, 16).ok());
+        let (byte, length) = match (u16::from_str_radix(&after[..octal], 8), letter, hex) {
+            (Ok(number), ..) => (number as u8, octal),
+            (_, Some(position), _) => (position as u8 + 7, 1),
+            (.., Some(byte)) => (byte, 3),
+            _ if after.starts_with(['\\', '\'', '"']) => (after.as_bytes()[0], 1),
+            _ => (b'\\', 0),
+        };
+        bytes.extend(before.bytes().chain([byte]));
+        rest = &after[length..];
+    }
+    bytes.extend(rest.bytes());
+    bytes
+}
+
 /// `repr(float)`: the shortest digits that read back, with an exponent below 1e-4 and from 1e16.
 pub fn float_repr(number: f64) -> String {
     if number.is_nan() {
@@ -66,6 +88,11 @@ mod tests {
     fn lines_end_as_in_python() {
         assert_eq!(split_lines(" a\r\nb\rc\x0cd\0e \n\n", false), [" a", "b", "c", "d\0e ", ""]);
         assert_eq!(split_lines("a\r\nb", true), ["a\r\n", "b"]);
+    }
+
+    #[test]
+    fn escapes_become_bytes() {
+        assert_eq!(unescape_bytes(r"a\n\303\xa9\\n\q\"), b"a\n\xc3\xa9\\n\\q\\");
     }
 
     #[test]

@@ -16,7 +16,7 @@ use framework::{Context, Failure, Module};
 static FAMILIES: &[&[&Module]] = &[commands::MODULES, facts::MODULES, files::MODULES];
 
 /// The host's halves of actions, which playbooks cannot name.
-static HALVES: &[&Module] = &[&files::copy::receive::MODULE];
+static HALVES: &[&Module] = &[&files::copy::receive::MODULE, &files::fetch::MODULE];
 
 fn modules() -> impl Iterator<Item = &'static Module> {
     FAMILIES.iter().copied().flatten().copied()

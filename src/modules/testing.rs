@@ -43,6 +43,7 @@ impl Scratch {
             diff: self.diff,
             environment: self.environment.clone(),
             directory: Some(self.folder.path().display().to_string()),
+            background: None,
         };
         super::run(&call, self)
     }

@@ -2,7 +2,8 @@
 
 pub mod command;
 mod ping;
+pub mod script;
 
 use super::framework::Module;
 
-pub static MODULES: &[&Module] = &[&command::COMMAND, &command::SHELL, &ping::MODULE];
+pub static MODULES: &[&Module] = &[&command::COMMAND, &command::SHELL, &ping::MODULE, &script::MODULE];

@@ -52,8 +52,6 @@ fn run(context: &Context) -> Result<Outcome> {
     let mut stat = Fields::from_iter([("exists".into(), true.into())]);
     stat.extend(properties(path, &metadata));
     let mut set = |name: &str, value: Json| stat.insert(name.into(), value);
-    set("blocks", metadata.blocks().into());
-    set("disk_usage_bytes", (metadata.blocks() * 512).into());
     set("block_size", metadata.blksize().into());
     set("device_type", metadata.rdev().into());
     let may = |access| rustix::fs::access(&**path, access).is_ok();
@@ -105,7 +103,7 @@ pub(super) fn properties(path: &HostPath, metadata: &Metadata) -> Fields {
         ("isgid", 0o2000),
     ];
     let kind = metadata.file_type();
-    let values: [(&str, Json); 18] = [
+    let values: [(&str, Json); 20] = [
         ("path", path.into()),
         ("mode", format!("{:04o}", metadata.mode() & 0o7777).into()),
         ("isdir", kind.is_dir().into()),
@@ -118,6 +116,8 @@ pub(super) fn properties(path: &HostPath, metadata: &Metadata) -> Fields {
         ("uid", metadata.uid().into()),
         ("gid", metadata.gid().into()),
         ("size", metadata.len().into()),
+        ("blocks", metadata.blocks().into()),
+        ("disk_usage_bytes", (metadata.blocks() * 512).into()),
         ("inode", metadata.ino().into()),
         ("dev", metadata.dev().into()),
         ("nlink", metadata.nlink().into()),

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use super::{Arguments, Controller, Declaration, Environment, Explain, Failure, Given, Process, Result};
 use crate::modules::host::accounts::Accounts;
-use crate::wire::{Call, Outcome};
+use crate::wire::{Call, Fields, Outcome};
 
 pub struct Module {
     pub declaration: Declaration,
@@ -56,6 +56,15 @@ impl<'a> Context<'a> {
     /// Goes out with the outcome, whether or not the module fails.
     pub fn warn(&self, warning: impl Into<String>) {
         self.warnings.borrow_mut().push(warning.into());
+    }
+
+    /// Has another module do part of the work, for real even in check mode.
+    pub fn enlist(&self, module: &str, args: Fields) -> Result<Outcome> {
+        let call = Call { module: module.into(), args, check: false, diff: false, ..self.call.clone() };
+        match crate::modules::run(&call, self.controller) {
+            outcome if outcome.failed => Err(Failure(outcome.into())),
+            outcome => Ok(outcome),
+        }
     }
 
     /// Hands each wanted payload to `take`, in one round trip at most, and stops at the first failure.

@@ -41,7 +41,7 @@ impl Outcome {
 
 /// Why a module stopped, with any return values that go with it.
 #[derive(Debug)]
-pub struct Failure(Box<Outcome>);
+pub struct Failure(pub(super) Box<Outcome>);
 
 impl Failure {
     pub fn new(message: impl Into<String>) -> Failure {

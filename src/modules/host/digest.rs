@@ -27,8 +27,8 @@ impl Algorithm {
         Ok(hashing.finish().0)
     }
 
-    /// A writer that hashes what passes through it.
-    pub fn hashing<W: Write>(self, onward: W) -> Hashing<W> {
+    /// Wraps a writer or a reader, to hash what passes through it.
+    pub fn hashing<W>(self, onward: W) -> Hashing<W> {
         let state: Box<dyn DynDigest> = match self {
             Algorithm::Md5 => Box::<md5::Md5>::default(),
             Algorithm::Sha1 => Box::<sha1::Sha1>::default(),
@@ -47,7 +47,7 @@ pub struct Hashing<W> {
 }
 
 impl<W> Hashing<W> {
-    /// The checksum in hexadecimal, and the writer.
+    /// The checksum in hexadecimal, and what was wrapped.
     pub fn finish(self) -> (String, W) {
         (hex::encode(self.state.finalize()), self.onward)
     }
@@ -62,6 +62,14 @@ impl<W: Write> Write for Hashing<W> {
 
     fn flush(&mut self) -> io::Result<()> {
         self.onward.flush()
+    }
+}
+
+impl<R: Read> Read for Hashing<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.onward.read(buffer)?;
+        self.state.update(&buffer[..length]);
+        Ok(length)
     }
 }
 

@@ -33,7 +33,18 @@ pub struct Draft<'a> {
     attributes: &'a Attributes,
     safeguards: &'a Safeguards,
     file: NamedTempFile,
-    model: Option<&'a Path>,
+    heritage: Heritage<'a>,
+}
+
+/// Where a draft gets the attributes that the task does not set.
+#[derive(Clone, Copy)]
+pub enum Heritage<'a> {
+    /// The file that it replaces, even through a link.
+    Target,
+    /// The same, but a link passes nothing on.
+    TargetUnlessLink,
+    /// The times of this file, and where something is replaced its permissions too, but not its owner.
+    Source(&'a Path),
 }
 
 pub struct Written {
@@ -62,12 +73,11 @@ impl<'a> Draft<'a> {
             }
             _ => Err(error).could_not("write", target),
         })?;
-        Ok(Draft { context, target, attributes, safeguards, file, model: None })
+        Ok(Draft { context, target, attributes, safeguards, file, heritage: Heritage::Target })
     }
 
-    /// Takes the times from `source`, and where a file is replaced the permissions too, but not the owner.
-    pub fn modelled_on(self, source: &'a Path) -> Draft<'a> {
-        Draft { model: Some(source), ..self }
+    pub fn inheriting(self, heritage: Heritage<'a>) -> Draft<'a> {
+        Draft { heritage, ..self }
     }
 
     pub fn file(&mut self) -> &mut File {
@@ -102,9 +112,9 @@ impl<'a> Draft<'a> {
 
     fn inherit(&self) -> io::Result<()> {
         let file = self.file.as_file();
-        match (self.target.symlink_metadata(), self.model) {
-            (Ok(_), Some(model)) => likeness::copy_permissions(model, file)?,
-            (Ok(old), None) if !old.is_symlink() => {
+        match (self.target.metadata(), self.heritage) {
+            (Ok(_), Heritage::Source(source)) => likeness::copy_permissions(source, file)?,
+            (Ok(old), heritage) if matches!(heritage, Heritage::Target) || !self.target.is_symlink() => {
                 likeness::copy_ownership(&old, file)?;
                 return likeness::copy_permissions(self.target, file);
             }
@@ -115,7 +125,10 @@ impl<'a> Draft<'a> {
         if let Some(label) = selinux::default_label(self.context, self.target) {
             selinux::set_label(self.file.path(), &label)?;
         }
-        self.model.map_or(Ok(()), |model| likeness::copy_times(&model.metadata()?, file))
+        match self.heritage {
+            Heritage::Source(source) => likeness::copy_times(&source.metadata()?, file),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -12,4 +12,5 @@ pub mod paths;
 pub mod selinux;
 pub mod text_file;
 pub mod tree;
+pub mod upload;
 pub mod wildcard;

@@ -52,6 +52,19 @@ pub fn through_link(path: &HostPath) -> HostPath {
     if path.is_symlink() { real(path).into() } else { path.clone() }
 }
 
+/// Python's `normpath`: `.` and `..` are removed by the text alone.
+pub fn normal(path: &Path) -> PathBuf {
+    let mut parts = Vec::new();
+    for part in path.components() {
+        match (parts.last(), part) {
+            (_, Component::CurDir) | (Some(Component::RootDir), Component::ParentDir) => {}
+            (Some(Component::Normal(_)), Component::ParentDir) => _ = parts.pop(),
+            _ => parts.push(part),
+        }
+    }
+    if parts.is_empty() { ".".into() } else { parts.into_iter().collect() }
+}
+
 /// Python's `realpath`: links are resolved as far as they lead, and the result need not exist.
 pub fn real(path: &Path) -> PathBuf {
     fs::canonicalize(path).unwrap_or_else(|_| {

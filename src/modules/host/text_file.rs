@@ -16,6 +16,7 @@ pub struct TextFile<'a> {
     encoding: Encoding,
     /// Nothing if the file does not exist.
     text: Option<String>,
+    follows_links: bool,
 }
 
 /// What saving did, or would do in check mode.
@@ -42,7 +43,7 @@ impl<'a> TextFile<'a> {
         let unreadable = |error: EncodingError| Failure::new(format!("Could not read {path}: {error}"));
         let encoding = Encoding::named(encoding).map_err(unreadable)?;
         let text = bytes.map(|bytes| encoding.decode(bytes)).transpose().map_err(unreadable)?;
-        Ok(TextFile { path, encoding, text })
+        Ok(TextFile { path, encoding, text, follows_links: true })
     }
 
     /// Reads every line end as `\n`, as Python's text mode does. A file that is then edited is saved that way.
@@ -51,6 +52,11 @@ impl<'a> TextFile<'a> {
             *text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
         self
+    }
+
+    /// Otherwise saving replaces a link with a file.
+    pub fn following_links(self, follows_links: bool) -> TextFile<'a> {
+        TextFile { follows_links, ..self }
     }
 
     pub fn exists(&self) -> bool {
@@ -70,7 +76,7 @@ impl<'a> TextFile<'a> {
         attributes: &Attributes,
         safeguards: &Safeguards,
     ) -> Result<Saved> {
-        let target = paths::through_link(self.path);
+        let target = if self.follows_links { paths::through_link(self.path) } else { self.path.clone() };
         let text = text.filter(|text| Some(*text) != self.text.as_deref());
         let mut saved =
             Saved { rewritten: text.is_some(), attributes: Changes::default(), backup: None, diffs: vec![] };

@@ -12,7 +12,7 @@ use crate::modules::framework::{
     Context, Declaration, Effects, Explain, Failure, HostPath, Module, Result, parameters,
 };
 use crate::modules::host::diff::{self, Changes, Side};
-use crate::modules::host::draft::Draft;
+use crate::modules::host::draft::{Draft, Heritage};
 use crate::modules::host::{links, paths};
 use crate::wire::{Diff, Outcome};
 
@@ -136,7 +136,8 @@ impl<'a> Delivery<'a> {
         if !self.context.check {
             let placement = &self.args.placement;
             let attributes = placement.attributes.preserving(entry.mode);
-            let draft = Draft::new(self.context, target, &attributes, &placement.safeguards)?;
+            let draft = Draft::new(self.context, target, &attributes, &placement.safeguards)?
+                .inheriting(Heritage::TargetUnlessLink);
             let installed = install(draft, target, &mut shown.as_slice().chain(content), &entry.checksum);
             self.backup = installed.map_err(|failure| failure.with("checksum", &*entry.checksum))?;
         }

@@ -8,7 +8,7 @@ use crate::modules::framework::{Context, Explain, Failure, HostPath, Result};
 use crate::modules::host::attributes::Attributes;
 use crate::modules::host::diff::{self, Side};
 use crate::modules::host::digest::Algorithm;
-use crate::modules::host::draft::Draft;
+use crate::modules::host::draft::{Draft, Heritage};
 use crate::modules::host::{links, paths, tree};
 use crate::wire::Outcome;
 
@@ -66,7 +66,7 @@ impl Copier<'_> {
         if !changed {
             changed = attributes.apply(context, target)?.any();
         } else if !context.check {
-            let draft = Draft::new(context, target, attributes, safeguards)?.modelled_on(src);
+            let draft = Draft::new(context, target, attributes, safeguards)?.inheriting(Heritage::Source(src));
             backup = install(draft, target, &mut File::open(src).could_not("read", src)?, checksum)?;
         }
         Ok(Outcome { changed, diffs, ..report(context, target, src.as_str(), checksum, backup) })
@@ -109,7 +109,7 @@ impl Copier<'_> {
             let attributes = Attributes::default().with_mode(Some(model.mode().into()));
             let mut draft = Draft::new(self.context, to, &attributes, &self.placement.safeguards)?;
             if !to.exists() {
-                draft = draft.modelled_on(from);
+                draft = draft.inheriting(Heritage::Source(from));
             }
             install(draft, to, &mut File::open(from).could_not("read", from)?, &checksum)?;
         }

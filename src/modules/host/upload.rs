@@ -1,0 +1,43 @@
+//! A file from the controller that is needed only while the call lasts.
+
+use std::fs::{File, Permissions};
+use std::os::unix::fs::PermissionsExt;
+
+use tempfile::TempDir;
+
+use super::digest;
+use crate::modules::framework::{Context, Explain, HostPath, Result};
+
+pub struct Upload {
+    folder: TempDir,
+    name: String,
+}
+
+impl Upload {
+    /// An empty private folder in which `path` can be written. It is beside the helper if possible, since programs
+    /// are known to run there, while `/tmp` may be small or `noexec`.
+    pub fn prepare(name: &str) -> Result<Upload> {
+        let mut builder = tempfile::Builder::new();
+        builder.prefix("upload-").permissions(Permissions::from_mode(0o700));
+        let beside_helper = std::env::current_exe().and_then(|helper| builder.tempdir_in(helper.with_file_name("")));
+        let folder = beside_helper.or_else(|_| builder.tempdir()).could_not("make", "a temporary folder")?;
+        Ok(Upload { folder, name: name.into() })
+    }
+
+    /// Takes the call's first payload.
+    pub fn receive(context: &Context, name: &str) -> Result<Upload> {
+        let upload = Upload::prepare(name)?;
+        let path = upload.path();
+        context.receive(&[0], |_, content| {
+            File::create(&path)
+                .and_then(|mut file| digest::pour(content, &mut file))
+                .map(drop)
+                .could_not("write", &path)
+        })?;
+        Ok(upload)
+    }
+
+    pub fn path(&self) -> HostPath {
+        self.folder.path().join(&self.name).into()
+    }
+}
