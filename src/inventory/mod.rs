@@ -5,6 +5,7 @@ mod changes;
 mod definition;
 mod graph;
 mod layers;
+mod listing;
 mod pattern;
 mod sources;
 #[cfg(test)]
@@ -19,9 +20,10 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 pub use graph::HostId;
+pub use listing::Listing;
 pub use variable_files::variable_files;
 
-use crate::data::{Result, Value};
+use crate::data::{Map, Result, Value};
 use crate::settings::Settings;
 use crate::template::Templar;
 use definition::Definition;
@@ -31,6 +33,7 @@ use variable_files::VariableFiles;
 pub struct Inventory {
     settings: Settings,
     sources: Vec<String>,
+    extra_variables: Arc<Map>,
     graph: Graph,
     /// The folders whose `group_vars` and `host_vars` belong to the sources.
     source_dirs: Vec<PathBuf>,
@@ -46,9 +49,20 @@ impl Inventory {
     /// Each source is a file, a folder or a list of hosts with a comma in it. As in Ansible, one that cannot be
     /// parsed gives a warning unless the settings say otherwise. Nothing of it is used.
     pub fn load(sources: &[String], templar: &Templar, settings: &Settings) -> Result<Inventory> {
+        Inventory::load_with(sources, Arc::default(), templar, settings)
+    }
+
+    /// The same with the extra variables, which the `constructed` plugin can be told to use.
+    pub fn load_with(
+        sources: &[String],
+        extra_variables: Arc<Map>,
+        templar: &Templar,
+        settings: &Settings,
+    ) -> Result<Inventory> {
         let mut inventory = Inventory {
             settings: settings.clone(),
             sources: sources.into(),
+            extra_variables,
             graph: Graph::new(settings),
             source_dirs: Vec::new(),
             files: VariableFiles::new(settings),

@@ -1,6 +1,7 @@
 //! Host patterns: `web*:db[0]:&prod:!~.*old`.
 
 use std::collections::HashSet;
+use std::io::ErrorKind;
 
 use indexmap::IndexSet;
 
@@ -25,25 +26,29 @@ pub fn terms(pattern: &str) -> Vec<&str> {
     terms.into_iter().map(str::trim).filter(|term| !term.is_empty()).collect()
 }
 
-/// A file without lines limits to nothing, where Ansible would lift the limit.
 pub fn limit_terms(limit: &str) -> Result<Vec<String>> {
     let mut expanded = Vec::new();
-    let mut has_empty_file = false;
     for term in terms(limit) {
-        let Some(file) = term.strip_prefix('@') else {
-            expanded.push(term.into());
-            continue;
-        };
-        let text = std::fs::read_to_string(file)
-            .map_err(|error| Diagnostic::new(format!("Unable to find limit file {file}: {error}")))?;
-        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).filter(|line| !line.is_empty());
-        has_empty_file |= lines.clone().next().is_none();
-        expanded.extend(lines.map(String::from));
-    }
-    if has_empty_file && expanded.iter().all(|term: &String| term.starts_with(['&', '!'])) {
-        expanded.push("!all".into());
+        match term.strip_prefix('@') {
+            Some(file) => expanded.extend(limit_file(file)?),
+            None => expanded.push(term.into()),
+        }
     }
     Ok(expanded)
+}
+
+fn limit_file(file: &str) -> Result<Vec<String>> {
+    let text = std::fs::read_to_string(file).map_err(|error| match error.kind() {
+        ErrorKind::IsADirectory => format!("Limit starting with \"@\" must be a file, not a directory: {file}"),
+        _ => format!("Unable to find limit file {file}: {error}"),
+    });
+    let text = text.map_err(Diagnostic::new)?;
+    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).filter(|line| !line.is_empty());
+    let terms: Vec<_> = lines.map(String::from).collect();
+    if terms.is_empty() {
+        warn(Diagnostic::new(format!("the limit file {file} is empty, so it limits nothing")));
+    }
+    Ok(terms)
 }
 
 /// Plain terms add hosts, then `&` and `!` take some away, in whatever order they are written.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use tempfile::TempDir;
 
 use super::*;
-use crate::data::{Loader, Map};
+use crate::data::Loader;
 use crate::settings::HashBehaviour;
 
 struct Project {
@@ -74,7 +74,7 @@ fn patterns_select_in_ansibles_order() {
 fn a_limit_may_be_a_file() {
     let project = Project::with(&[("hosts", FLEET), ("retry", "w3\r\nsolo\r\n"), ("empty", "")]);
     let mut inventory = project.load("hosts").unwrap();
-    for (file, expected) in [("retry", "w3"), ("empty", "")] {
+    for (file, expected) in [("retry", "w3"), ("empty", "w1 w2 w3")] {
         inventory.limit_to(&format!("@{}", project.folder.path().join(file).display())).unwrap();
         assert_eq!(names(&inventory, "web"), expected);
     }

@@ -40,7 +40,6 @@ const REFUSED: &[Unused] = unused! {
     text, "su", su_executable, "SU_EXE", "su_become_plugin.executable";
     text, "", su_flags, "SU_FLAGS", "su_become_plugin.flags";
     text, "", su_password, "SU_PASS", "su_become_plugin.password";
-    flag, "false", use_extra_vars, "INVENTORY_USE_EXTRA_VARS", "inventory_plugins.use_extra_vars";
     flag, "true", display_included_hosts, "DISPLAY_INCLUDED_HOSTS", "display_included_hosts";
     flag, "false", show_per_host_start, "SHOW_PER_HOST_START", "show_per_host_start";
 };

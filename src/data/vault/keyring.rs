@@ -63,7 +63,7 @@ impl Keyring {
             };
             match secret {
                 Ok(secret) => keyring.passwords.push(Password::new(name, secret)),
-                Err(failure) => failures.push(failure),
+                Err(failure) => failures.push(failure.context(format!("Error getting vault password file ({name})"))),
             }
         }
         if sources.ask {

@@ -183,9 +183,12 @@ impl Graph {
         }
         let own = self.host(host).groups.iter().copied().filter(|&group| group != UNGROUPED);
         let mut groups: Vec<_> = self.with_ancestors(own).into_iter().filter(|&group| group != ALL).collect();
-        let depths = self.depths.get_or_init(|| self.measure_depths());
-        groups.sort_by_key(|&id| (depths[id.0], self.group(id).priority, &self.group(id).name));
+        groups.sort_by_key(|&id| (self.depth(id), self.group(id).priority, &self.group(id).name));
         groups
+    }
+
+    pub fn depth(&self, id: GroupId) -> usize {
+        self.depths.get_or_init(|| self.measure_depths())[id.0]
     }
 
     pub fn groups_value(&self) -> Value {

@@ -24,9 +24,7 @@ const OPTIONS: [&str; 8] = [
 pub fn read(config: &Value, inventory: &Inventory, templar: &Templar) -> Result<Vec<Definition>> {
     for key in config.as_map().into_iter().flat_map(|map| map.keys()) {
         let name = key.to_text();
-        if name.as_ref() == "use_extra_vars" && flag(config, &name, false)? {
-            return Err(key.error("the option use_extra_vars is not supported"));
-        } else if !OPTIONS.contains(&&*name) {
+        if !OPTIONS.contains(&&*name) {
             warn(key.error(format!("unknown option '{name}' is ignored")).suggest(&name, OPTIONS));
         }
     }
@@ -37,6 +35,7 @@ pub fn read(config: &Value, inventory: &Inventory, templar: &Templar) -> Result<
         strict: flag(config, "strict", false)?,
         leading_separator: flag(config, "leading_separator", true)?,
         use_files: flag(config, "use_vars_plugins", false)?,
+        use_extra_variables: flag(config, "use_extra_vars", inventory.settings.use_extra_vars)?,
         compose: map_of(option("compose"), "'compose'")?.unwrap_or_default(),
         groups: map_of(option("groups"), "'groups'")?.unwrap_or_default(),
         keyed_groups: option("keyed_groups").as_items(),
@@ -62,6 +61,7 @@ struct Constructor<'a> {
     strict: bool,
     leading_separator: bool,
     use_files: bool,
+    use_extra_variables: bool,
     compose: Arc<Map>,
     groups: Arc<Map>,
     keyed_groups: &'a [Value],
@@ -72,7 +72,7 @@ impl Constructor<'_> {
         let name = self.inventory.name(host);
         let folders = if self.use_files { &self.inventory.source_dirs[..] } else { &[] };
         let mut layers = self.inventory.layers_from(host, folders, &[], self.templar.loader())?;
-        let scope: Scope = Rc::new(self.inventory.flatten(&layers));
+        let scope = self.scope(&layers);
         let mut composed = Map::new();
         for (variable, expression) in self.compose.iter() {
             if let Some(value) = self.tolerate(self.templar.evaluate(expression, &scope))? {
@@ -82,13 +82,21 @@ impl Constructor<'_> {
         let composed = Arc::new(composed);
         definitions.push(Definition::host_variables(name, composed.clone()));
         layers.push(composed);
-        let scope: Scope = Rc::new(self.inventory.flatten(&layers));
+        let scope = self.scope(&layers);
         for (group, condition) in self.groups.iter() {
             if self.tolerate(self.templar.condition(condition, &scope))?.is_some_and(|holds| holds.is_truthy()) {
                 definitions.push(Definition::member(&valid_name(&group.to_text()).into(), name));
             }
         }
         self.keyed_groups.iter().try_for_each(|rule| self.keyed(rule, name, &scope, definitions))
+    }
+
+    fn scope(&self, layers: &[Arc<Map>]) -> Scope {
+        let mut variables = self.inventory.flatten(layers);
+        if self.use_extra_variables {
+            self.inventory.settings.hash_behaviour.combine(&mut variables, &self.inventory.extra_variables);
+        }
+        Rc::new(variables)
     }
 
     fn keyed(&self, rule: &Value, host: &Arc<str>, scope: &Scope, definitions: &mut Vec<Definition>) -> Result<()> {

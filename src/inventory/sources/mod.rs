@@ -104,11 +104,10 @@ impl Reader<'_> {
         let path = path::absolute(source);
         if path.is_dir() {
             self.inventory.source_dirs.push(path.clone());
-            let files = files_in(&path, &self.inventory.settings)?;
-            if files.is_empty() {
-                self.skip(&path.to_string_lossy(), None)?;
-            }
-            return files.iter().try_for_each(|file| self.file(file));
+            let leaves = files_in(&path, &self.inventory.settings)?;
+            let read =
+                |leaf: &PathBuf| if leaf.is_dir() { self.skip(&leaf.to_string_lossy(), None) } else { self.file(leaf) };
+            return leaves.iter().try_for_each(read);
         }
         self.inventory.source_dirs.extend(path.parent().map(PathBuf::from));
         if path == Path::new(DEFAULT_SOURCE) && !path.exists() { Ok(()) } else { self.file(&path) }
