@@ -25,4 +25,19 @@ pub mod transport;
 pub mod inventory;
 
 #[cfg(feature = "controller")]
+pub mod playbook;
+
+#[cfg(feature = "controller")]
+pub mod vars;
+
+#[cfg(feature = "controller")]
 pub mod actions;
+
+#[cfg(feature = "controller")]
+pub mod engine;
+
+#[cfg(feature = "controller")]
+pub mod report;
+
+#[cfg(feature = "controller")]
+pub mod cli;

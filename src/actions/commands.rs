@@ -1,6 +1,6 @@
 //! `command`, `shell` and `raw`, which take their command line as free-form text.
 
-use super::{Action, ActionError, Invocation, TaskResult};
+use super::{Action, ActionError, Conduct, Invocation, TaskResult};
 use crate::data::{Map, Value};
 use crate::modules::commands::command;
 use crate::modules::framework::{Declaration, Effects, parameters};
@@ -8,14 +8,14 @@ use crate::modules::framework::{Declaration, Effects, parameters};
 pub static COMMAND: Action = Action {
     declaration: &command::COMMAND.declaration,
     free_form: Some("cmd"),
-    needs_connection: true,
+    conduct: Conduct::ONE_CALL,
     run: |invocation| invocation.host.call("command", invocation.fields(), Vec::new()),
 };
 
 pub static SHELL: Action = Action {
     declaration: &command::SHELL.declaration,
     free_form: Some("cmd"),
-    needs_connection: true,
+    conduct: Conduct::ONE_CALL,
     run: |invocation| Box::pin(shell(invocation)),
 };
 
@@ -26,7 +26,7 @@ pub static RAW: Action = Action {
         "Runs a command line over the bare connection, on any host that has a shell.",
     ),
     free_form: Some("_raw_params"),
-    needs_connection: true,
+    conduct: Conduct { needs_helper: false, ..Conduct::ON_HOST },
     run: |invocation| Box::pin(raw(invocation)),
 };
 

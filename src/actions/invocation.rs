@@ -16,6 +16,17 @@ pub struct Invocation<'a> {
     pub templar: &'a Templar,
     pub scope: &'a Scope,
     pub host: &'a dyn Host,
+    pub console: &'a dyn Console,
+}
+
+/// The person who runs the playbook.
+pub trait Console {
+    fn task_title(&self) -> &str;
+
+    fn say(&self, text: &str);
+
+    /// A line of input, or none when there is no terminal.
+    fn ask(&self, prompt: String, echo: bool) -> LocalBoxFuture<'_, Option<String>>;
 }
 
 /// The machine that the task runs on, with its user, environment and check mode already chosen.

@@ -2,14 +2,15 @@
 
 mod arguments;
 mod commands;
+mod control;
 mod files;
 mod invocation;
 mod result;
 
 use futures::future::LocalBoxFuture;
 
-pub use invocation::{Host, Invocation};
-pub use result::{ActionError, TaskResult};
+pub use invocation::{Console, Host, Invocation};
+pub use result::{ActionError, Effect, TaskResult, Verbosity, diffs_value};
 
 use crate::modules::Declaration;
 
@@ -20,11 +21,50 @@ pub struct Action {
     pub declaration: &'static Declaration,
     /// The parameter that takes what is left of `module: some words` once the options are removed.
     pub free_form: Option<&'static str>,
-    pub needs_connection: bool,
+    pub conduct: Conduct,
     pub run: for<'a> fn(&'a Invocation<'a>) -> ActionFuture<'a>,
 }
 
+/// How the engine treats an action.
+#[derive(Clone, Copy)]
+pub struct Conduct {
+    /// It is worth starting the host's helper ahead of time.
+    pub needs_helper: bool,
+    pub can_run_in_background: bool,
+    /// It runs as if `run_once` were set.
+    pub once_per_batch: bool,
+    /// Its parameters are the user's own names, as for `set_fact`.
+    pub takes_any_parameter: bool,
+    pub shows_only_message: bool,
+    /// A parameter that holds conditions, which the action evaluates itself.
+    pub conditions: Option<&'static str>,
+}
+
+impl Conduct {
+    pub const ON_CONTROLLER: Conduct = Conduct {
+        needs_helper: false,
+        can_run_in_background: false,
+        once_per_batch: false,
+        takes_any_parameter: false,
+        shows_only_message: false,
+        conditions: None,
+    };
+    pub const ON_HOST: Conduct = Conduct { needs_helper: true, ..Conduct::ON_CONTROLLER };
+    /// One call that takes nothing from the controller but its arguments, so `async` can detach it.
+    pub const ONE_CALL: Conduct = Conduct { can_run_in_background: true, ..Conduct::ON_HOST };
+}
+
 pub static ACTIONS: &[&Action] = &[
+    &control::messages::ASSERT,
+    &control::messages::DEBUG,
+    &control::messages::FAIL,
+    &control::variables::SET_FACT,
+    &control::variables::SET_STATS,
+    &control::inventory::ADD_HOST,
+    &control::inventory::GROUP_BY,
+    &control::include_vars::ACTION,
+    &control::pause::ACTION,
+    &control::argument_spec::ACTION,
     &commands::COMMAND,
     &commands::SHELL,
     &commands::RAW,

@@ -1,1 +1,5 @@
-fn main() {}
+//! The controller.
+
+fn main() {
+    runbook::cli::main()
+}

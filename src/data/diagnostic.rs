@@ -1,5 +1,6 @@
 //! A complaint about the user's input: what is wrong, where, and what to do.
 
+use std::cell::Cell;
 use std::fmt;
 use std::sync::OnceLock;
 
@@ -79,7 +80,19 @@ pub fn on_warning(sink: impl Fn(Diagnostic) + Send + Sync + 'static) {
 
 /// Reports something that does not stop the work. The sink drops repeats.
 pub fn warn(warning: Diagnostic) {
-    if let Some(sink) = WARNING_SINK.get() {
+    if let (Some(sink), false) = (WARNING_SINK.get(), MUTED.get()) {
         sink(warning);
     }
+}
+
+thread_local! {
+    static MUTED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// For a look ahead at work that will warn when it is really done.
+pub fn without_warnings<T>(look: impl FnOnce() -> T) -> T {
+    let before = MUTED.replace(true);
+    let found = look();
+    MUTED.set(before);
+    found
 }

@@ -11,7 +11,7 @@ mod value;
 pub mod vault;
 pub mod yaml;
 
-pub use diagnostic::{Diagnostic, Result, closest, on_warning, warn};
+pub use diagnostic::{Diagnostic, Result, closest, on_warning, warn, without_warnings};
 pub use loader::Loader;
 pub use map::Map;
 pub use source::{Origin, Source};

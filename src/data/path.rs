@@ -7,10 +7,15 @@ use fancy_regex::Regex;
 
 /// Expands `$NAME` and `~`, and starts a relative path at the current directory.
 pub fn absolute(text: &str) -> PathBuf {
-    resolve(text, &std::env::current_dir().unwrap_or_default(), &|name| std::env::var(name).ok())
+    within(&std::env::current_dir().unwrap_or_default(), text)
 }
 
-/// The same from another directory and with other variables. Links are not followed.
+/// The same from another directory.
+pub fn within(base: &Path, text: &str) -> PathBuf {
+    resolve(text, base, &|name| std::env::var(name).ok())
+}
+
+/// The same with other variables. Links are not followed.
 pub fn resolve(text: &str, base: &Path, variable: &dyn Fn(&str) -> Option<String>) -> PathBuf {
     let text = expand_variables(text, variable);
     let home = || variable("HOME").map(PathBuf::from).or_else(std::env::home_dir);

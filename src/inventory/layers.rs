@@ -32,10 +32,32 @@ impl Inventory {
         loader: &Loader,
     ) -> Result<Vec<Arc<Map>>> {
         let groups = self.graph.groups_of(host);
+        let mut layers = self.group_layers(&groups, source_dirs, playbook_dirs, loader)?;
+        let own = if self.is_implicit(host) { &IMPLICIT_LOCALHOST } else { &self.graph.host(host).variables };
+        layers.extend([own.clone(), self.identity(host, &groups).into()]);
+        for folder in source_dirs.iter().chain(playbook_dirs) {
+            layers.extend(self.files.load(folder, Subject::Host, self.name(host), loader)?);
+        }
+        layers.retain(|layer| !layer.is_empty());
+        Ok(layers)
+    }
+
+    /// The layers of a machine that is not in the inventory, which are those of `all`.
+    pub fn common_layers(&self, playbook_dirs: &[PathBuf], loader: &Loader) -> Result<Vec<Arc<Map>>> {
+        self.group_layers(&[], &self.source_dirs, playbook_dirs, loader)
+    }
+
+    fn group_layers(
+        &self,
+        groups: &[GroupId],
+        source_dirs: &[PathBuf],
+        playbook_dirs: &[PathBuf],
+        loader: &Loader,
+    ) -> Result<Vec<Arc<Map>>> {
         let mut layers = Vec::new();
         for source in &self.settings.precedence {
             let of_all = matches!(source, AllInventory | AllBesideInventory | AllBesidePlay);
-            let members = if of_all { &[ALL] } else { &groups[..] }.iter().map(|&id| self.graph.group(id));
+            let members = if of_all { &[ALL] } else { groups }.iter().map(|&id| self.graph.group(id));
             let folders = match source {
                 AllBesideInventory | GroupsBesideInventory => source_dirs,
                 AllBesidePlay | GroupsBesidePlay => playbook_dirs,
@@ -50,12 +72,6 @@ impl Inventory {
                 }
             }
         }
-        let own = if self.is_implicit(host) { &IMPLICIT_LOCALHOST } else { &self.graph.host(host).variables };
-        layers.extend([own.clone(), self.identity(host, &groups).into()]);
-        for folder in source_dirs.iter().chain(playbook_dirs) {
-            layers.extend(self.files.load(folder, Subject::Host, self.name(host), loader)?);
-        }
-        layers.retain(|layer| !layer.is_empty());
         Ok(layers)
     }
 

@@ -19,6 +19,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
+pub use address::split_port;
 pub use graph::HostId;
 pub use listing::Listing;
 pub use variable_files::variable_files;

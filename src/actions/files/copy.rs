@@ -1,14 +1,14 @@
 //! `copy`, on the controller.
 
 use super::sources::{Shipment, locate};
-use crate::actions::{Action, ActionError, Invocation, TaskResult};
+use crate::actions::{Action, ActionError, Conduct, Invocation, TaskResult};
 use crate::data::{Diagnostic, Kind, Value, json};
 use crate::modules::files::copy::{MODULE, Origin};
 
 pub static ACTION: Action = Action {
     declaration: &MODULE.declaration,
     free_form: None,
-    needs_connection: true,
+    conduct: Conduct::ON_HOST,
     run: |invocation| Box::pin(run(invocation)),
 };
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 use super::sources::blocking;
-use crate::actions::{Action, ActionError, Invocation, TaskResult};
+use crate::actions::{Action, ActionError, Conduct, Invocation, TaskResult};
 use crate::data::{Diagnostic, Map, Result, Value, json};
 use crate::modules::files::fetch;
 use crate::modules::framework::{Declaration, Effects, Environment, Explain, parameters};
@@ -19,7 +19,7 @@ use crate::wire::Outcome;
 pub static ACTION: Action = Action {
     declaration: &Declaration::new::<Args>("fetch", Effects::Unknown, "Copies a file from the host to the controller."),
     free_form: None,
-    needs_connection: true,
+    conduct: Conduct::ON_HOST,
     run: |invocation| Box::pin(run(invocation)),
 };
 

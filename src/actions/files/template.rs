@@ -1,7 +1,7 @@
 //! `template`.
 
 use super::sources::{Shipment, locate};
-use crate::actions::{Action, ActionError, Invocation, TaskResult};
+use crate::actions::{Action, ActionError, Conduct, Invocation, TaskResult};
 use crate::compat::encoding::Encoding;
 use crate::data::{Diagnostic, Map, Result};
 use crate::modules::files::copy::Placement;
@@ -15,7 +15,7 @@ pub static ACTION: Action = Action {
         "Renders a Jinja template into a file on the host. `mode: preserve` takes the template's mode.",
     ),
     free_form: None,
-    needs_connection: true,
+    conduct: Conduct::ON_HOST,
     run: |invocation| Box::pin(run(invocation)),
 };
 

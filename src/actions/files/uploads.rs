@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::sources::{Shipment, locate};
-use crate::actions::{Action, ActionError, Invocation, TaskResult};
+use crate::actions::{Action, ActionError, Conduct, Invocation, TaskResult};
 use crate::data::{Diagnostic, Result};
 use crate::modules::commands::script;
 use crate::modules::files::{assemble, unarchive};
@@ -13,21 +13,21 @@ use crate::transport::Payload;
 pub static SCRIPT: Action = Action {
     declaration: &script::MODULE.declaration,
     free_form: Some("cmd"),
-    needs_connection: true,
+    conduct: Conduct::ON_HOST,
     run: |invocation| Box::pin(run_script(invocation)),
 };
 
 pub static UNARCHIVE: Action = Action {
     declaration: &unarchive::MODULE.declaration,
     free_form: None,
-    needs_connection: true,
+    conduct: Conduct::ON_HOST,
     run: |invocation| Box::pin(run_unarchive(invocation)),
 };
 
 pub static ASSEMBLE: Action = Action {
     declaration: &assemble::MODULE.declaration,
     free_form: None,
-    needs_connection: true,
+    conduct: Conduct::ON_HOST,
     run: |invocation| Box::pin(run_assemble(invocation)),
 };
 

@@ -1,0 +1,52 @@
+//! The command line: which command runs, and with which exit code it ends.
+
+mod adhoc;
+mod exit;
+mod listing;
+mod options;
+mod playbook;
+mod session;
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use clap::Parser;
+
+use crate::data::on_warning;
+use crate::report;
+use exit::{Exit, Failure};
+
+/// Deeply nested includes and templates recurse. Only what is used of it is ever committed.
+const STACK_BYTES: usize = 256 << 20;
+
+type Command = fn(Vec<OsString>) -> Result<Exit, Failure>;
+
+/// Each subcommand, and the Ansible command that it stands in for when started through a link of that name.
+const SUBCOMMANDS: &[(&str, &str, Command)] =
+    &[("adhoc", "ansible", |arguments| adhoc::run(Parser::parse_from(arguments)))];
+
+pub fn main() -> ! {
+    on_warning(|warning| report::warning(&warning));
+    let run = || {
+        let (command, arguments) = choose(std::env::args_os().collect());
+        // Ends the process from here, so that no time goes into freeing what the run built.
+        std::process::exit(command(arguments).unwrap_or_else(Failure::report) as i32)
+    };
+    let _: Result<_, _> =
+        std::thread::Builder::new().stack_size(STACK_BYTES).spawn::<_, ()>(run).map(|thread| thread.join());
+    std::process::exit(Exit::Bug as i32)
+}
+
+fn choose(mut arguments: Vec<OsString>) -> (Command, Vec<OsString>) {
+    let program = arguments.first().and_then(|path| Path::new(path).file_name()).unwrap_or_default().to_owned();
+    for (name, link, command) in SUBCOMMANDS {
+        if program == *link {
+            return (*command, arguments);
+        }
+        if program != "ansible-playbook" && arguments.get(1).is_some_and(|first| first == name) {
+            arguments.splice(..2, [format!("runbook {name}").into()]);
+            return (*command, arguments);
+        }
+    }
+    (|arguments| playbook::run(Parser::parse_from(arguments)), arguments)
+}

@@ -1,0 +1,130 @@
+//! A task's arguments and environment, rendered for one host.
+
+use super::looping::Job;
+use crate::data::{Diagnostic, Map, Result, Value, warn};
+use crate::playbook::{FREE_FORM, Keyword, Module, NativeModule, Operation};
+use crate::template::is_template;
+
+impl Job<'_> {
+    pub fn module(&self) -> Result<NativeModule> {
+        let action = &self.task.action;
+        let module = match &self.task.operation {
+            Operation::Module(module) => module.clone(),
+            _ => {
+                let name = self.templar().render(action, &self.scope)?.unwrap_or_default().at(action.origin);
+                self.engine
+                    .catalog
+                    .find(&name.to_text(), &self.task.level)
+                    .ok_or_else(|| self.engine.catalog.unknown(&name))?
+            }
+        };
+        module.into_native(action)
+    }
+
+    /// From the lowest to the highest: `module_defaults`, a templated `args`, then what the task names itself.
+    pub fn module_arguments(&self, module: NativeModule, unrendered: Option<&str>) -> Result<Map> {
+        let written = &self.task.arguments;
+        let mut layers = self.module_defaults(module)?;
+        layers.extend(written.template.iter().cloned());
+        let mut named = written.named.clone();
+        match (&written.free_form, module.free_form) {
+            (Some(words), Some(parameter)) if !named.contains_key(parameter) => named.set(parameter, words.clone()),
+            (Some(words), Some(parameter)) => {
+                return Err(words.error(format!("'{parameter}' and free-form text are mutually exclusive")));
+            }
+            (Some(template), None) if is_template(template) => layers.push(template.clone()),
+            (Some(words), None) => return Err(module.refuse_free_form(words)),
+            (None, _) => {}
+        }
+        let mut arguments = Map::new();
+        let mut gather = || -> Result<()> {
+            for layer in &layers {
+                let rendered = self.templar().render(layer, &self.scope)?.unwrap_or(Map::new().into());
+                let wrong =
+                    || layer.error(format!("Task args must resolve to a 'dict' not '{}'.", rendered.type_name()));
+                arguments.update(rendered.as_map().ok_or_else(wrong)?);
+            }
+            self.render_into(&mut arguments, &named, unrendered)
+        };
+        gather().map_err(|error| {
+            error.context(format!("Finalization of task args for 'ansible.builtin.{}' failed", module.declaration.name))
+        })?;
+        Ok(arguments)
+    }
+
+    pub fn include_arguments(&self) -> Result<Map> {
+        let mut written = self.task.arguments.named.clone();
+        // Its keywords are rendered by the tasks that it applies to.
+        written.take("apply");
+        written.extend(self.task.arguments.free_form.iter().map(|file| (FREE_FORM.into(), file.clone())));
+        let mut arguments = Map::new();
+        self.render_into(&mut arguments, &written, None)?;
+        Ok(arguments)
+    }
+
+    fn render_into(&self, arguments: &mut Map, written: &Map, unrendered: Option<&str>) -> Result<()> {
+        for (name, value) in written.iter() {
+            let rendered = match unrendered {
+                Some(kept) if name.as_str() == Some(kept) => Ok(Some(value.clone())),
+                _ => self.templar().render(value, &self.scope),
+            };
+            let rendered = rendered
+                .map_err(|error| error.at(value.origin).context(format!("Error while resolving value for '{name}'")))?;
+            arguments.extend(rendered.map(|rendered| (name.clone(), rendered)));
+        }
+        Ok(())
+    }
+
+    /// An inner `module_defaults` replaces an outer one's whole entry for a module.
+    fn module_defaults(&self, module: NativeModule) -> Result<Vec<Value>> {
+        let is_for_module = |name: &Value| {
+            let found = self.engine.catalog.find(&name.to_text(), &self.task.level);
+            matches!(found, Some(Module::Native(found)) if found.declaration.name == module.declaration.name)
+        };
+        let mut chosen = None;
+        for entry in self.task.level.entries(Keyword::ModuleDefaults) {
+            let defaults = entry
+                .as_map()
+                .ok_or_else(|| entry.error("'module_defaults' must be a dictionary or a list of them"))?;
+            chosen = defaults
+                .iter()
+                .rev()
+                .find(|(name, _)| is_for_module(name))
+                .map(|(_, values)| values.clone())
+                .or(chosen);
+        }
+        Ok(chosen.into_iter().filter(|values| !values.is_null()).collect())
+    }
+
+    pub fn environment(&self) -> Result<Vec<(String, String)>> {
+        let mut environment = Map::new();
+        for entry in self.task.level.entries(Keyword::Environment) {
+            let Some(variables) = entry.as_map() else {
+                match self.keywords().value_of("environment", Some(entry))? {
+                    Some(rendered) => match rendered.as_map() {
+                        Some(variables) => environment.update(variables),
+                        None => warn(
+                            entry
+                                .error("could not parse environment value, skipping it")
+                                .help("it must be a dictionary"),
+                        ),
+                    },
+                    None => {}
+                }
+                continue;
+            };
+            for (name, value) in variables.iter() {
+                match self.keywords().render("environment", value) {
+                    Err(error) if awaits_facts(&error) => {}
+                    rendered => environment.extend(rendered?.map(|value| (name.clone(), value))),
+                }
+            }
+        }
+        Ok(environment.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect())
+    }
+}
+
+/// `PATH: "{{ ansible_env.PATH }}:/opt"` on a play must not stop the task that gathers `ansible_env`.
+fn awaits_facts(error: &Diagnostic) -> bool {
+    error.undefined && ["ansible_env", "'env'"].iter().any(|name| error.message.contains(name))
+}

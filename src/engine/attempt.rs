@@ -1,0 +1,176 @@
+//! One item of a task on one host: its condition, its attempts, and the judgement of each.
+
+use super::looping::{Job, seconds};
+use super::remote::Remote;
+use super::verdict::Item;
+use super::{Event, Verdict};
+use crate::actions::{ActionError, Effect, TaskResult};
+use crate::data::{Diagnostic, Map, Result, Value};
+use crate::playbook::Keyword;
+
+const DEFAULT_RETRIES: i64 = 3;
+const DEFAULT_DELAY_SECONDS: f64 = 5.0;
+
+impl Job<'_> {
+    pub async fn run_item(&self, item: Option<Item>) -> Verdict {
+        let mut verdict = Verdict { item, ..Verdict::default() };
+        if let Err(error) = self.decide(&mut verdict).await {
+            verdict.fail(error);
+        }
+        self.label_outcome(&mut verdict);
+        if verdict.item.is_some() && !self.task.register.is_empty() {
+            // The next item sees this one. Whether registering works is judged once, on the whole loop.
+            let _ = self.register(&verdict);
+        }
+        verdict
+    }
+
+    async fn decide(&self, verdict: &mut Verdict) -> Result<(), ActionError> {
+        if let Some(skipped) = self.skip_by_condition()? {
+            verdict.result = skipped.result;
+            return Ok(());
+        }
+        // Found before the module runs, since a task that cannot tell whether it is secret must not run.
+        self.keywords().bool(Keyword::NoLog)?;
+        if self.task.is_include() {
+            verdict.inclusion = Some(self.include_arguments()?.into());
+            return Ok(());
+        }
+        let remote = Remote::new(self, verdict)?;
+        self.retry(&remote, verdict).await?;
+        if verdict.result.changed || verdict.item.is_some() {
+            verdict.notify = self.keywords().value(Keyword::Notify)?.unwrap_or_default().as_items().to_vec();
+        }
+        Ok(())
+    }
+
+    pub fn skip_by_condition(&self) -> Result<Option<Verdict>> {
+        let unmet = self.first_false(self.task.level.entries(Keyword::When));
+        Ok(unmet.map_err(|error| error.context("A 'when' expression failed"))?.map(|condition| {
+            // As data, or a condition with braces in it would be rendered wherever the result is read.
+            let condition = condition.as_str().map_or_else(|| condition.clone(), Value::from);
+            Verdict::skipped(
+                Map::new().with("skip_reason", "Conditional result was False").with("false_condition", condition),
+            )
+        }))
+    }
+
+    pub fn first_false<'c>(&self, conditions: impl IntoIterator<Item = &'c Value>) -> Result<Option<&'c Value>> {
+        for condition in conditions {
+            if !self
+                .templar()
+                .condition(condition, &self.scope)
+                .map_err(|error| error.at(condition.origin))?
+                .is_truthy()
+            {
+                return Ok(Some(condition));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether all of a keyword's conditions hold, if it has any.
+    fn holds(&self, keyword: Keyword, verdict: &Verdict) -> Result<Option<bool>> {
+        let conditions = self.task.level.entries(keyword);
+        if conditions.is_empty() {
+            return Ok(None);
+        }
+        self.register(verdict)?;
+        Ok(Some(self.first_false(conditions)?.is_none()))
+    }
+
+    async fn retry(&self, remote: &Remote<'_, '_>, verdict: &mut Verdict) -> Result<(), ActionError> {
+        let keywords = self.keywords();
+        let has_until = !self.task.level.entries(Keyword::Until).is_empty();
+        let retries = keywords.int(Keyword::Retries)?.unwrap_or(if has_until { DEFAULT_RETRIES } else { 0 }).max(0);
+        let delay = keywords.number(Keyword::Delay)?.unwrap_or(DEFAULT_DELAY_SECONDS);
+        for attempt in 1.. {
+            verdict.result = TaskResult::default();
+            verdict.result = remote.run(&mut verdict.result.fields).await?;
+            self.show_effects_to_task(verdict)?;
+            if retries > 0 {
+                verdict.result.fields.set("attempts", attempt);
+            }
+            if !verdict.result.skipped {
+                self.judge(verdict);
+            }
+            if retries == 0 {
+                break;
+            }
+            let until =
+                self.holds(Keyword::Until, verdict).map_err(|error| error.context("An 'until' expression failed"))?;
+            if until.unwrap_or(!verdict.result.failed) {
+                break;
+            }
+            if attempt > retries {
+                verdict.result.fields.set("attempts", retries);
+                verdict.result.failed = true;
+                break;
+            }
+            self.label_outcome(verdict);
+            let retries_left = (retries + 1 - attempt) as u64;
+            self.engine.emit(Event::Retrying { task: &self.round.label, host: &self.host_name, verdict, retries_left });
+            verdict.error = None;
+            tokio::time::sleep(seconds(if delay < 0.0 { 1.0 } else { delay })).await;
+        }
+        Ok(())
+    }
+
+    /// Applies `changed_when`, then `failed_when`, which sees the outcome of the first.
+    fn judge(&self, verdict: &mut Verdict) {
+        for keyword in [Keyword::ChangedWhen, Keyword::FailedWhen] {
+            let field = || format!("{}_result", keyword.name());
+            let holds = match self.holds(keyword, verdict) {
+                Ok(None) => continue,
+                Ok(Some(holds)) => holds,
+                Err(error) => {
+                    verdict.result.fields.set(field(), error.to_string());
+                    return verdict
+                        .fail(error.context(format!("Action failed: A '{}' expression failed", keyword.name())));
+                }
+            };
+            if keyword == Keyword::ChangedWhen {
+                verdict.result.changed = holds;
+            } else if std::mem::replace(&mut verdict.result.failed, holds) {
+                verdict.result.fields.set("failed_when_suppressed_exception", "(traceback unavailable)");
+            }
+            verdict.result.fields.set(field(), holds);
+        }
+    }
+
+    /// Later items and this task's own conditions see what it sets, before the other hosts do.
+    fn show_effects_to_task(&self, verdict: &mut Verdict) -> Result<()> {
+        let is_seen = self.rereads_result() && !verdict.delegate.as_ref().is_some_and(|delegate| delegate.takes_facts);
+        if let (Some(facts), true) = (&verdict.result.facts, is_seen) {
+            self.vars.preview_facts(facts);
+        }
+        for effect in &verdict.result.effects {
+            match effect {
+                Effect::SetFacts { facts, .. } | Effect::IncludeVars(facts) if is_seen => self.vars.set_locals(facts),
+                Effect::AddHost { .. } | Effect::JoinGroup { .. } => {
+                    verdict.result.changed = self.engine.change_inventory(effect, &self.host_name)?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Settles whether a verdict is secret and whether its failure is ignored.
+    pub fn label_outcome(&self, verdict: &mut Verdict) {
+        let keywords = self.keywords();
+        // When in doubt, hide.
+        let no_log = keywords.bool(Keyword::NoLog).unwrap_or(Some(true)).unwrap_or(self.engine.settings().no_log);
+        verdict.no_log = no_log || verdict.result.is_secret;
+        verdict.is_bare =
+            self.engine.action_of(&self.task.operation).is_some_and(|action| action.conduct.shows_only_message);
+        if verdict.result.failed || verdict.unreachable {
+            let keyword = if verdict.result.failed { Keyword::IgnoreErrors } else { Keyword::IgnoreUnreachable };
+            match keywords.bool(keyword) {
+                Ok(is_ignored) => verdict.is_ignored = is_ignored.unwrap_or(false),
+                Err(error) => verdict.fail(error),
+            }
+        }
+        verdict.error = verdict.error.take().map(|error: Diagnostic| error.at(self.task.origin));
+    }
+}

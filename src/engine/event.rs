@@ -1,0 +1,76 @@
+//! What the engine tells the outside. It prints nothing itself.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Stats, Verdict};
+use crate::data::{Origin, Value};
+
+pub trait Reporter {
+    fn report(&self, event: Event);
+}
+
+pub enum Event<'a> {
+    PlaybookStarted {
+        path: &'a Path,
+    },
+    PlayStarted {
+        name: &'a str,
+        check: bool,
+    },
+    NoHostsMatched,
+    /// Too many hosts failed for the run to go on.
+    NoHostsLeft,
+    /// Only when hosts move in step. Otherwise a task is first heard of through its results.
+    TaskStarted {
+        task: &'a TaskLabel,
+    },
+    ItemFinished {
+        task: &'a TaskLabel,
+        host: &'a str,
+        verdict: &'a Verdict,
+    },
+    TaskFinished {
+        task: &'a TaskLabel,
+        host: &'a str,
+        verdict: &'a Verdict,
+    },
+    Retrying {
+        task: &'a TaskLabel,
+        host: &'a str,
+        verdict: &'a Verdict,
+        retries_left: u64,
+    },
+    AsyncJob {
+        host: &'a str,
+        job: &'a str,
+        state: AsyncState,
+    },
+    Included {
+        task: &'a TaskLabel,
+        name: &'a str,
+        hosts: &'a [Arc<str>],
+        item: Option<&'a Value>,
+    },
+    /// A line for the user, such as how long a pause lasts.
+    Notice(&'a str),
+    PlaybookFinished {
+        stats: &'a Stats,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum AsyncState {
+    Running,
+    Succeeded,
+    Failed,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct TaskLabel {
+    pub title: String,
+    pub origin: Option<Origin>,
+    pub is_handler: bool,
+    pub is_include: bool,
+    pub check: bool,
+}

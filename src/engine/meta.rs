@@ -1,0 +1,79 @@
+//! The `meta` task, which acts on the run itself.
+
+use super::batch::{Batch, BatchEnd, Standing};
+use super::looping::Job;
+use super::round::Round;
+use super::target::TargetReader;
+use super::walk::Frame;
+use super::{Abort, Event, Verdict};
+use crate::data::{Diagnostic, Map, Result};
+use crate::inventory::HostId;
+use crate::playbook::Meta;
+
+impl Batch<'_> {
+    pub async fn run_meta(&self, meta: Meta, round: &Round<'_>, hosts: &[HostId], frame: Frame) -> Result<(), Abort> {
+        let is_for_each_host =
+            matches!(meta, Meta::EndHost | Meta::EndRole | Meta::FlushHandlers | Meta::Noop | Meta::ResetConnection);
+        let mut chosen = Vec::new();
+        for host in if is_for_each_host { hosts } else { &hosts[..1] } {
+            if self.meta_applies(meta, round, *host)? {
+                chosen.push(*host);
+            }
+        }
+        let store = &self.engine.store;
+        match meta {
+            _ if chosen.is_empty() => {}
+            Meta::Noop => {}
+            Meta::FlushHandlers if frame.in_handler => {
+                return Err(Diagnostic::new("flush_handlers cannot be used as a handler").at(round.task.origin).into());
+            }
+            Meta::FlushHandlers => self.flush_handlers(&chosen, frame).await?,
+            Meta::EndHost => self.dismiss(&chosen),
+            Meta::EndRole => self.set_standing(&chosen, Standing::LeavingRole),
+            Meta::EndBatch | Meta::EndPlay => {
+                self.dismiss(&self.with_standing(self.hosts, Standing::Running));
+                if meta == Meta::EndPlay {
+                    self.end.set(BatchEnd::PlayEnded);
+                }
+            }
+            Meta::ClearFacts => self.hosts.iter().for_each(|host| store.clear_facts(*host)),
+            Meta::ClearHostErrors => self.pardon(),
+            Meta::RefreshInventory => {
+                store.change_inventory(|inventory| inventory.refresh(&store.templar))?;
+                store.forget_inventory_vars(None);
+            }
+            Meta::ResetConnection => {
+                for host in chosen {
+                    let job = Job::new(self.engine, round, host)?;
+                    let endpoint =
+                        TargetReader { engine: self.engine, keywords: job.keywords(), vars: &job.vars }.endpoint()?;
+                    self.engine.connections.reset(&endpoint).await;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn meta_applies(&self, meta: Meta, round: &Round, host: HostId) -> Result<bool> {
+        self.engine.emit(Event::TaskStarted { task: &round.label });
+        let job = Job::new(self.engine, round, host)?;
+        if job.skip_by_condition()?.is_none() {
+            return Ok(true);
+        }
+        let reason = format!("{} conditional evaluated to False for {}", meta.name(), job.host_name);
+        let verdict = Verdict::skipped(Map::new().with("msg", meta.name()).with("skip_reason", reason));
+        self.engine.emit(Event::TaskFinished { task: &round.label, host: &job.host_name, verdict: &verdict });
+        Ok(false)
+    }
+
+    /// Hosts that are out of this play stay out of it, but take part in the next.
+    fn pardon(&self) {
+        let failures = self.failures.take().into_iter().collect::<Vec<_>>();
+        self.set_standing(&self.with_standing(&failures, Standing::Failed), Standing::Out);
+        self.pardons.set(self.pardons.get() + 1);
+        for host in self.hosts {
+            self.engine.failed.borrow_mut().remove(host);
+            self.engine.unreachable.borrow_mut().remove(host);
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Runs plays. One walk goes down a play's tree with a set of hosts; a strategy only decides which hosts walk together.
+
+mod arguments;
+mod attempt;
+mod batch;
+mod effects;
+mod event;
+mod handlers;
+mod includes;
+mod looping;
+mod meta;
+mod plan;
+mod preflight;
+mod prompts;
+mod remote;
+mod round;
+mod run;
+mod start_at;
+mod stats;
+mod target;
+mod verdict;
+mod walk;
+
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use tokio::sync::Semaphore;
+
+pub use event::{AsyncState, Event, Reporter, TaskLabel};
+pub use plan::{PlayPlan, listed_modules};
+pub use run::Ending;
+pub use stats::{Counts, Stats};
+pub use verdict::{Status, Verdict};
+
+use crate::actions::{ACTIONS, Action};
+use crate::data::{Diagnostic, Result};
+use crate::inventory::HostId;
+use crate::playbook::{Catalog, Level, LoadError, Reader, TagFilter};
+use crate::settings::Settings;
+use crate::template::{Scope, Templar};
+use crate::transport::{Connections, Password, Terminal};
+use crate::vars::{Place, Store, Subject, TaskVars};
+
+/// What the command line chose, beyond the settings that it overrides.
+pub struct Options {
+    pub check: bool,
+    pub diff: bool,
+    pub tags: TagFilter,
+    pub start_at_task: Option<String>,
+    pub step: bool,
+    pub password: Option<Password>,
+    pub become_password: Option<Password>,
+}
+
+/// Why a whole run stops at once.
+#[derive(Debug, thiserror::Error)]
+pub enum Abort {
+    #[error(transparent)]
+    Load(#[from] LoadError),
+    #[error(transparent)]
+    Run(#[from] Diagnostic),
+}
+
+pub struct Engine {
+    store: Rc<Store>,
+    catalog: Catalog,
+    options: Options,
+    reporter: Rc<dyn Reporter>,
+    terminal: Arc<dyn Terminal>,
+    connections: Connections,
+    actions: HashMap<&'static str, &'static Action>,
+    /// Held by each host that runs a command or makes a change.
+    forks: Semaphore,
+    stats: RefCell<Stats>,
+    failed: RefCell<HashSet<HostId>>,
+    unreachable: RefCell<HashSet<HostId>>,
+    /// `--start-at-task` has not been reached yet.
+    is_seeking: Cell<bool>,
+    is_stepping: Cell<bool>,
+}
+
+impl Engine {
+    pub fn new(
+        store: Store,
+        catalog: Catalog,
+        options: Options,
+        reporter: Rc<dyn Reporter>,
+        terminal: Arc<dyn Terminal>,
+    ) -> Engine {
+        Engine {
+            connections: Connections::new(terminal.clone()),
+            actions: ACTIONS.iter().map(|action| (action.declaration.name, *action)).collect(),
+            forks: Semaphore::new(store.settings.forks.min(Semaphore::MAX_PERMITS)),
+            stats: RefCell::default(),
+            failed: RefCell::default(),
+            unreachable: RefCell::default(),
+            is_seeking: Cell::new(options.start_at_task.is_some()),
+            is_stepping: Cell::new(options.step),
+            store: Rc::new(store),
+            catalog,
+            options,
+            reporter,
+            terminal,
+        }
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// Lends out what loading needs, before the run or for an include.
+    pub fn reading<T>(&self, read: impl FnOnce(&Reader) -> T) -> T {
+        let scope_at = |level: &Rc<Level>| self.hostless_scope(level);
+        read(&Reader {
+            templar: self.templar(),
+            catalog: &self.catalog,
+            settings: self.settings(),
+            scope_at: &scope_at,
+        })
+    }
+
+    /// Delivers pending cancellations and hangs up.
+    pub async fn close(&self) {
+        self.connections.close().await;
+    }
+
+    fn hostless_scope(&self, level: &Rc<Level>) -> Result<Scope> {
+        Ok(TaskVars::new(&self.store, &Rc::new(Place::new(level, None, None)), Subject::Nobody)?)
+    }
+
+    fn templar(&self) -> &Templar {
+        &self.store.templar
+    }
+
+    fn settings(&self) -> &Settings {
+        &self.store.settings
+    }
+
+    fn emit(&self, event: Event) {
+        self.reporter.report(event);
+    }
+
+    /// Asks on the terminal without holding up the hosts that are at work.
+    async fn ask(&self, prompt: String, echo: bool) -> Option<String> {
+        let terminal = self.terminal.clone();
+        tokio::task::spawn_blocking(move || terminal.ask(&prompt, echo)).await.ok().flatten()
+    }
+}

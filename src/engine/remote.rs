@@ -1,0 +1,266 @@
+//! Running a task's module once: on the controller, or on its host through the connection.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures::future::LocalBoxFuture;
+
+use super::looping::Job;
+use super::target::TargetReader;
+use super::verdict::Delegate;
+use super::{AsyncState, Engine, Event, Verdict};
+use crate::actions::{Action, ActionError, Console, Host, Invocation, TaskResult, Verbosity};
+use crate::data::{Diagnostic, Map, Result, json};
+use crate::modules::Effects;
+use crate::playbook::{Keyword, Module, NativeModule, Operation};
+use crate::transport::{Endpoint, Payload, RawOutput, Target, TransportError};
+use crate::vars::{ConnectionVariable, Subject, TaskVars};
+use crate::wire::{Call, Fields};
+
+type Ran<T> = Result<T, ActionError>;
+
+/// A task's module with its arguments rendered, ready to be attempted.
+pub(super) struct Remote<'r, 'j> {
+    job: &'r Job<'j>,
+    /// The variables to connect with.
+    vars: Rc<TaskVars>,
+    module: NativeModule,
+    action: Option<&'static Action>,
+    arguments: Map,
+    check: bool,
+    diff: bool,
+    timeout: Option<u64>,
+    /// `async`: the seconds that the module may run in the background.
+    background: Option<u64>,
+}
+
+impl Engine {
+    pub(super) fn action_of(&self, operation: &Operation) -> Option<&'static Action> {
+        let Operation::Module(Module::Native(module)) = operation else { return None };
+        self.actions.get(module.declaration.name).copied()
+    }
+
+    /// A delegate is known by its name in the inventory, or else by its address there.
+    fn delegate_subject(&self, name: &str, from: &TaskVars) -> Result<Subject> {
+        let inventory = self.store.inventory();
+        if let Some(host) = inventory.host(name) {
+            return Ok(Subject::Host(host));
+        }
+        for host in inventory.hosts() {
+            let vars = from.delegated_to(Subject::Host(host))?;
+            if ConnectionVariable::Host
+                .names()
+                .iter()
+                .any(|key| vars.defined(key).is_some_and(|address| address.as_str() == Some(name)))
+            {
+                return Ok(Subject::Host(host));
+            }
+        }
+        Ok(Subject::Stranger(name.into()))
+    }
+}
+
+impl<'r, 'j> Remote<'r, 'j> {
+    /// Notes the delegate in the verdict, if there is one.
+    pub fn new(job: &'r Job<'j>, verdict: &mut Verdict) -> Result<Remote<'r, 'j>> {
+        let (engine, keywords) = (job.engine, job.keywords());
+        let mut vars = job.vars.clone();
+        if let Some(name) = keywords.text(Keyword::DelegateTo)? {
+            if name.is_empty() {
+                return Err(Diagnostic::new("Empty hostname produced from delegate_to"));
+            }
+            let subject = engine.delegate_subject(&name, &job.vars)?;
+            let host = if let Subject::Host(host) = subject { Some(host) } else { None };
+            vars = job.vars.delegated_to(subject)?;
+            let reader = TargetReader { engine, keywords, vars: &vars };
+            let address =
+                if reader.endpoint().ok() == Some(Endpoint::Local) { name.clone() } else { reader.address()? };
+            verdict.delegate = Some(Delegate {
+                name,
+                address,
+                host,
+                takes_facts: keywords.bool(Keyword::DelegateFacts)? == Some(true),
+            });
+        }
+        let module = job.module()?;
+        let action = engine.actions.get(module.declaration.name).copied();
+        let positive = |seconds: Option<i64>| {
+            seconds.and_then(|seconds| u64::try_from(seconds).ok()).filter(|seconds| *seconds > 0)
+        };
+        Ok(Remote {
+            arguments: job.module_arguments(module, action.and_then(|action| action.conduct.conditions))?,
+            check: keywords.bool(Keyword::CheckMode)?.unwrap_or(engine.options.check),
+            diff: keywords.bool(Keyword::Diff)?.unwrap_or(engine.options.diff),
+            timeout: positive(keywords.int(Keyword::Timeout)?.or(Some(engine.settings().task_timeout as i64))),
+            background: positive(keywords.int(Keyword::Async)?),
+            job,
+            vars,
+            module,
+            action,
+        })
+    }
+
+    /// What is known of a run that ends in an error goes into `details`.
+    pub async fn run(&self, details: &mut Map) -> Ran<TaskResult> {
+        if self.background.is_some() && self.action.is_some_and(|action| !action.conduct.can_run_in_background) {
+            return Err(Diagnostic::new(format!("async is not supported for {}", self.module.declaration.name)).into());
+        }
+        if self.background.is_some() && self.check {
+            return Err(Diagnostic::new("check mode and async cannot be used on same task.").into());
+        }
+        let mut result = match self.timeout {
+            None => self.invoke().await?,
+            Some(limit) => {
+                // Waiting for a turn is not the task's time.
+                self.take_fork().await;
+                tokio::time::timeout(Duration::from_secs(limit), self.invoke()).await.map_err(|_| {
+                    details.set("timedout", Map::new().with("period", limit as i64));
+                    Diagnostic::new(format!("Timed out after {limit} second(s)."))
+                })??
+            }
+        };
+        if self.job.task.action.to_text().ends_with("gather_facts") {
+            result.verbosity = Verbosity::Never;
+        }
+        match self.background {
+            Some(limit) if !result.failed && !result.skipped => self.await_job(result, limit).await,
+            _ => Ok(result),
+        }
+    }
+
+    async fn invoke(&self) -> Ran<TaskResult> {
+        let Some(action) = self.action else {
+            return self.call(self.module.declaration.name, json::to_fields(&self.arguments), Vec::new()).await;
+        };
+        let invocation = Invocation {
+            args: self.arguments.clone(),
+            check: self.check,
+            diff: self.diff,
+            templar: self.job.templar(),
+            scope: &self.job.scope,
+            host: self,
+            console: self,
+        };
+        (action.run)(&invocation).await
+    }
+
+    /// Polls a background job to its end, unless `poll: 0` leaves it running.
+    async fn await_job(&self, started: TaskResult, limit: u64) -> Ran<TaskResult> {
+        let interval =
+            self.job.keywords().int(Keyword::Poll)?.unwrap_or(self.job.engine.settings().poll_interval as i64);
+        let (Ok(interval @ 1..), Some(job)) = (u64::try_from(interval), started.fields.get("ansible_job_id")) else {
+            return Ok(started);
+        };
+        let job = job.to_text();
+        let status = |mode: &str| {
+            let args = [("jid".into(), (*job).into()), ("mode".into(), mode.into())].into_iter().collect();
+            self.send(Call { module: "async_status".into(), args, ..Call::default() }, Vec::new())
+        };
+        let report = |state| self.job.engine.emit(Event::AsyncJob { host: &self.job.host_name, job: &job, state });
+        let mut latest = started.clone();
+        for _ in 0..limit.div_ceil(interval) {
+            tokio::time::sleep(Duration::from_secs(interval)).await;
+            latest = match status("status").await {
+                // The job may be restarting the network or sshd.
+                Err(ActionError::Transport(TransportError::Unreachable(_))) => continue,
+                polled => polled?,
+            };
+            if latest.failed || latest.fields.get("finished").is_some_and(|finished| finished.is_truthy()) {
+                status("cleanup").await?;
+                report(if latest.failed { AsyncState::Failed } else { AsyncState::Succeeded });
+                return Ok(latest);
+            }
+            report(AsyncState::Running);
+        }
+        report(AsyncState::Failed);
+        let message = format!("async task did not complete within the requested time - {limit}s");
+        let fields = Map::new().with("msg", message).with("async_result", latest.fields);
+        Ok(TaskResult { failed: true, fields, ..TaskResult::default() })
+    }
+
+    fn target(&self) -> Result<Target> {
+        TargetReader { engine: self.job.engine, keywords: self.job.keywords(), vars: &self.vars }.target()
+    }
+
+    async fn send(&self, mut call: Call, payloads: Vec<Payload>) -> Ran<TaskResult> {
+        let target = self.target()?;
+        call.environment = self.job.environment()?;
+        if let Some(folder) = self.vars.defined("ansible_async_dir") {
+            let folder = self.job.templar().render(&folder, &self.vars.scope())?;
+            call.environment.extend(folder.map(|folder| ("ANSIBLE_ASYNC_DIR".into(), folder.to_string())));
+        }
+        if target.endpoint == Endpoint::Local {
+            call.directory = Some(self.vars.playbook_dir().to_string_lossy().into());
+        }
+        Ok(self.job.engine.connections.call(&target, call, payloads).await?.into())
+    }
+
+    /// Only a host that runs a command or makes a change counts against `forks`. One that would have to wait for
+    /// its turn first asks whether there is anything to change.
+    async fn call_in_turn(&self, call: Call, payloads: Vec<Payload>) -> Ran<TaskResult> {
+        let effects = self.module.declaration.effects;
+        let must_wait = || self.job.fork.borrow().is_none() && self.job.engine.forks.available_permits() == 0;
+        if effects == Effects::None || (effects == Effects::Converges && call.check) {
+            return self.send(call, payloads).await;
+        }
+        if effects == Effects::Converges
+            && call.background.is_none()
+            && self.job.engine.settings().forks > 1
+            && must_wait()
+        {
+            let probe = self.send(Call { check: true, ..call.clone() }, payloads.clone()).await?;
+            if !probe.changed && !probe.failed && !probe.skipped {
+                return Ok(probe);
+            }
+        }
+        self.take_fork().await;
+        self.send(call, payloads).await
+    }
+
+    async fn take_fork(&self) {
+        if self.job.fork.borrow().is_none() {
+            let permit = self.job.engine.forks.acquire().await.ok();
+            self.job.fork.replace(permit);
+        }
+    }
+}
+
+impl Host for Remote<'_, '_> {
+    fn call<'a>(
+        &'a self,
+        module: &'a str,
+        args: Fields,
+        payloads: Vec<Payload>,
+    ) -> LocalBoxFuture<'a, Ran<TaskResult>> {
+        let call = Call {
+            module: module.into(),
+            args,
+            check: self.check,
+            diff: self.diff,
+            background: self.background,
+            ..Call::default()
+        };
+        Box::pin(self.call_in_turn(call, payloads))
+    }
+
+    fn raw<'a>(&'a self, command: &'a str, executable: Option<&'a str>) -> LocalBoxFuture<'a, Ran<RawOutput>> {
+        Box::pin(async move {
+            self.take_fork().await;
+            Ok(self.job.engine.connections.raw(&self.target()?, command, executable).await?)
+        })
+    }
+}
+
+impl Console for Remote<'_, '_> {
+    fn task_title(&self) -> &str {
+        &self.job.round.label.title
+    }
+
+    fn say(&self, text: &str) {
+        self.job.engine.emit(Event::Notice(text));
+    }
+
+    fn ask(&self, prompt: String, echo: bool) -> LocalBoxFuture<'_, Option<String>> {
+        Box::pin(self.job.engine.ask(prompt, echo))
+    }
+}

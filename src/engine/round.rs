@@ -1,0 +1,193 @@
+//! One task on all the hosts that reach it together.
+
+use std::rc::Rc;
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use tokio::sync::Semaphore;
+
+use super::batch::{Batch, Standing};
+use super::looping::Job;
+use super::walk::Frame;
+use super::{Abort, Event, Status, TaskLabel, Verdict};
+use crate::data::{Diagnostic, Map, Result, Value, warn};
+use crate::inventory::HostId;
+use crate::playbook::{Keyword, Keywords, Operation, Task};
+use crate::template::Scope;
+use crate::vars::{Place, Subject, TaskVars};
+
+/// What is the same for every host. The first host's variables decide it.
+pub(super) struct Round<'r> {
+    pub task: &'r Rc<Task>,
+    pub place: Rc<Place>,
+    pub label: TaskLabel,
+    pub runs_once: bool,
+    errors_are_fatal: bool,
+    throttle: Option<Rc<Semaphore>>,
+}
+
+/// A host's result, which takes effect once every host has its own.
+pub(super) struct Finished {
+    pub host: HostId,
+    pub verdict: Verdict,
+    pub registered: Map,
+}
+
+impl Batch<'_> {
+    pub async fn run_task(&self, task: &Rc<Task>, hosts: &[HostId], frame: Frame) -> Result<(), Abort> {
+        let round = self.round(task, hosts[0])?;
+        if let Operation::Meta(meta) = task.operation {
+            return self.run_meta(meta, &round, hosts, frame).await;
+        }
+        if !self.engine.confirm_step(&round.label).await? {
+            return Ok(());
+        }
+        if self.is_lockstep() {
+            self.engine.emit(Event::TaskStarted { task: &round.label });
+        }
+        let actors = if round.runs_once { &hosts[..1] } else { hosts };
+        let results = self.run_on_each(&round, actors).await?;
+        for finished in &results {
+            self.apply_effects(&round, finished)?;
+            self.count(&round, finished, frame);
+        }
+        let stops_host = |finished: &Finished| {
+            matches!(finished.verdict.status(), Status::Failed | Status::Unreachable) && !finished.verdict.is_ignored
+        };
+        if (round.runs_once || round.errors_are_fatal) && results.iter().any(stops_host) {
+            self.fail_the_rest(hosts, frame);
+        }
+        self.enforce_failure_limit();
+        if task.is_include() {
+            self.run_inclusions(&round, results, frame).await?;
+        }
+        Ok(())
+    }
+
+    fn round<'r>(&self, task: &'r Rc<Task>, first: HostId) -> Result<Round<'r>> {
+        let (engine, place) = (self.engine, self.place(task));
+        let scope: Scope = TaskVars::new(&engine.store, &place, Subject::Host(first))?;
+        let keywords = Keywords { level: &task.level, templar: engine.templar(), scope: &scope };
+        // A name that cannot be rendered is no reason to stop a task.
+        let name = task
+            .name
+            .as_ref()
+            .map(|name| engine.templar().render_leniently(name, &scope).unwrap_or_else(|_| name.clone()));
+        let label = TaskLabel {
+            title: task.title(name.filter(|name| !name.is_null()).map(|name| name.to_text()).as_deref()).trim().into(),
+            origin: task.origin,
+            is_handler: task.is_handler,
+            is_include: task.is_include(),
+            check: keywords.bool(Keyword::CheckMode).ok().flatten().unwrap_or(engine.options.check),
+        };
+        let is_once_by_nature = engine.action_of(&task.operation).is_some_and(|action| action.conduct.once_per_batch);
+        let runs_once = is_once_by_nature || keywords.bool(Keyword::RunOnce)? == Some(true);
+        if runs_once && !self.is_lockstep() {
+            warn(
+                Diagnostic::new("this task runs on every host, since only the linear strategy can run one once")
+                    .at(task.origin),
+            );
+        }
+        let throttle =
+            keywords.int(Keyword::Throttle)?.and_then(|width| usize::try_from(width).ok()).filter(|width| *width > 0);
+        let shared_throttle = |width: usize| {
+            let create = || Rc::new(Semaphore::new(width.min(self.hosts.len())));
+            if self.is_lockstep() {
+                create()
+            } else {
+                self.throttles.borrow_mut().entry(task.origin).or_insert_with(create).clone()
+            }
+        };
+        let errors_are_fatal = keywords.bool(Keyword::AnyErrorsFatal)?.unwrap_or(engine.settings().any_errors_fatal);
+        Ok(Round {
+            runs_once: runs_once && self.is_lockstep(),
+            errors_are_fatal: errors_are_fatal && self.is_lockstep(),
+            throttle: throttle.map(shared_throttle),
+            task,
+            place,
+            label,
+        })
+    }
+
+    /// Results are reported as they come, and returned in the hosts' order.
+    async fn run_on_each(&self, round: &Round<'_>, hosts: &[HostId]) -> Result<Vec<Finished>> {
+        let run = async |(position, host): (usize, &HostId)| {
+            let _turn = match &round.throttle {
+                Some(throttle) => throttle.acquire().await.ok(),
+                None => None,
+            };
+            // Boxed here, so that a host whose task ends at once never holds the memory of one that waits.
+            (position, Box::pin(async { Job::new(self.engine, round, *host)?.run().await }).await)
+        };
+        let mut running: FuturesUnordered<_> = hosts.iter().enumerate().map(|host| run(host)).collect();
+        let mut results = Vec::with_capacity(hosts.len());
+        while let Some((position, finished)) = running.next().await {
+            let finished: Finished = finished?;
+            let host = self.engine.store.name(finished.host);
+            self.engine.emit(Event::TaskFinished { task: &round.label, host: &host, verdict: &finished.verdict });
+            results.push((position, finished));
+        }
+        results.sort_by_key(|(position, _)| *position);
+        Ok(results.into_iter().map(|(_, finished)| finished).collect())
+    }
+
+    pub fn count(&self, round: &Round, finished: &Finished, frame: Frame) {
+        let Finished { host, verdict, .. } = finished;
+        let status = verdict.status();
+        if let (Some(role), false) = (&round.task.level.role, matches!(status, Status::Skipped | Status::Unreachable)) {
+            self.roles_begun.borrow_mut().entry(role.identity.clone()).or_default().insert(*host);
+        }
+        let mut stats = self.engine.stats.borrow_mut();
+        let counts = stats.of(self.engine.store.name(*host));
+        match status {
+            Status::Skipped => counts.skipped += 1,
+            // An include counts once for each file that it brings in.
+            Status::Ok if round.task.is_include() => {}
+            Status::Unreachable if !verdict.is_ignored => {
+                counts.unreachable += 1;
+                self.engine.unreachable.borrow_mut().insert(*host);
+                self.dismiss(&[*host]);
+            }
+            Status::Failed if !verdict.is_ignored => {
+                *(if frame.is_rescuable { &mut counts.rescued } else { &mut counts.failed }) += 1;
+                self.fail(&[*host], frame);
+                if frame.is_rescuable {
+                    let cause = Map::new()
+                        .with("ansible_failed_task", describe(round))
+                        .with("ansible_failed_result", verdict.registered());
+                    self.engine.store.assign(*host, &cause);
+                }
+            }
+            _ => {
+                counts.ok += 1;
+                counts.changed += u64::from(verdict.result.changed && status != Status::Unreachable);
+                counts.ignored += u64::from(matches!(status, Status::Failed | Status::Unreachable));
+            }
+        }
+    }
+
+    /// Hosts that are at this task share its rescue, if it has one. Those elsewhere in the play just stop.
+    fn fail_the_rest(&self, here: &[HostId], frame: Frame) {
+        self.fail(&self.with_standing(here, Standing::Running), frame);
+        if !frame.is_rescuable {
+            self.fail(&self.with_standing(self.hosts, Standing::Running), frame);
+        }
+    }
+}
+
+/// `ansible_failed_task`.
+fn describe(round: &Round) -> Value {
+    let task = round.task;
+    let mut described = Map::new()
+        .with("name", task.name.clone().unwrap_or("".into()))
+        .with("action", task.action.clone())
+        .with("args", task.arguments.named.clone())
+        .with("vars", task.level.vars.clone().unwrap_or_default());
+    for keyword in [Keyword::Tags, Keyword::When] {
+        described.set(keyword.name(), task.level.entries(keyword).into_iter().cloned().collect::<Value>());
+    }
+    for (keyword, value) in &task.level.keywords {
+        described.entry(keyword.name().into()).or_insert_with(|| value.clone());
+    }
+    described.into()
+}

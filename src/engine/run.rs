@@ -1,0 +1,91 @@
+//! Playbooks, their plays and the plays' batches, one after another.
+
+use super::batch::{Batch, BatchEnd};
+use super::preflight::Purpose;
+use super::{Abort, Engine, Event};
+use crate::data::{Diagnostic, Value, warn};
+use crate::playbook::{Play, Playbook};
+
+/// How a run ended, if nothing aborted it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ending {
+    Succeeded,
+    HostsFailed,
+    HostsUnreachable,
+}
+
+impl Engine {
+    pub async fn run(&self, playbooks: &[Playbook]) -> Result<Ending, Abort> {
+        self.find_mistakes(playbooks, Purpose::Running)?;
+        for playbook in playbooks {
+            let ending = self.run_playbook(playbook).await?;
+            self.write_retry_file(playbook);
+            self.emit(Event::PlaybookFinished { stats: &self.stats.borrow() });
+            if ending != Ending::Succeeded {
+                return Ok(ending);
+            }
+        }
+        if let (true, Some(name)) = (self.is_seeking.get(), &self.options.start_at_task) {
+            let warning = Diagnostic::new(format!("No matching task \"{name}\" found."));
+            warn(warning.help("--start-at-task can only follow static includes"));
+        }
+        Ok(Ending::Succeeded)
+    }
+
+    async fn run_playbook(&self, playbook: &Playbook) -> Result<Ending, Abort> {
+        self.emit(Event::PlaybookStarted { path: &playbook.path });
+        for play in &playbook.plays {
+            match self.run_play(play).await? {
+                BatchEnd::TooManyFailed => return Ok(Ending::HostsFailed),
+                BatchEnd::AllFailed => break,
+                BatchEnd::Completed | BatchEnd::PlayEnded => {}
+            }
+        }
+        Ok(match (self.unreachable.borrow().is_empty(), self.failed.borrow().is_empty()) {
+            (false, _) => Ending::HostsUnreachable,
+            (true, false) => Ending::HostsFailed,
+            (true, true) => Ending::Succeeded,
+        })
+    }
+
+    async fn run_play(&self, play: &Play) -> Result<BatchEnd, Abort> {
+        self.ask_for_variables(play).await?;
+        let plan = self.plan(play).map_err(|error| Abort::Load(error.into()))?;
+        if plan.batches.is_empty() {
+            self.emit(Event::PlayStarted { name: plan.name.trim(), check: plan.check });
+            self.emit(Event::NoHostsMatched);
+        }
+        let all_names: Value = plan.hosts.iter().map(|host| self.store.name(*host)).collect();
+        let shared = &play.level.play;
+        let (roles, handlers) = (shared.roles.borrow().len(), shared.handlers.borrow().len());
+        for hosts in &plan.batches {
+            self.emit(Event::PlayStarted { name: plan.name.trim(), check: plan.check });
+            let end = Batch::new(self, play, &plan, hosts, all_names.clone()).run().await?;
+            if end != BatchEnd::Completed {
+                return Ok(end);
+            }
+            // What one batch included is not the next one's.
+            shared.roles.borrow_mut().truncate(roles);
+            shared.handlers.borrow_mut().truncate(handlers);
+        }
+        Ok(BatchEnd::Completed)
+    }
+
+    fn write_retry_file(&self, playbook: &Playbook) {
+        if !self.settings().retry_files_enabled {
+            return;
+        }
+        let (failed, unreachable) = (self.failed.borrow(), self.unreachable.borrow());
+        let mut lines: Vec<_> =
+            failed.union(&unreachable).map(|host| format!("{}\n", self.store.name(*host))).collect();
+        lines.sort();
+        let beside = playbook.path.with_extension("retry");
+        let (Some(folder), Some(name), false) = (beside.parent(), beside.file_name(), lines.is_empty()) else { return };
+        let folder = self.settings().retry_files_save_path.as_deref().unwrap_or(folder);
+        let path = folder.join(name);
+        match std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, lines.concat())) {
+            Ok(()) => self.emit(Event::Notice(&format!("\tto retry, use: --limit @{}", path.display()))),
+            Err(error) => warn(Diagnostic::new(format!("cannot write the retry file {}: {error}", path.display()))),
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! What a task or one of its items came to on a host, and the Ansible-shaped map that playbooks see of it.
+
+use std::sync::Arc;
+
+use crate::actions::{ActionError, Effect, TaskResult, Verbosity};
+use crate::compat::text::split_lines;
+use crate::data::{Diagnostic, Map, Value};
+use crate::inventory::HostId;
+use crate::transport::TransportError;
+
+const CENSORED: &str = "the output has been hidden due to the fact that 'no_log: true' was specified for this result";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Status {
+    Ok,
+    Changed,
+    Skipped,
+    Failed,
+    Unreachable,
+}
+
+#[derive(Clone, Default)]
+pub struct Verdict {
+    pub result: TaskResult,
+    pub unreachable: bool,
+    /// What went wrong on the controller, with its place.
+    pub error: Option<Diagnostic>,
+    pub no_log: bool,
+    /// `ignore_errors` for a failure, `ignore_unreachable` for a lost host.
+    pub is_ignored: bool,
+    /// Only what the module returned is shown, as for `debug`.
+    pub is_bare: bool,
+    pub delegate: Option<Delegate>,
+    pub item: Option<Item>,
+    /// Set for the verdict of a whole loop.
+    pub items: Option<Vec<Verdict>>,
+    pub(super) notify: Vec<Value>,
+    /// The rendered arguments of an include.
+    pub(super) inclusion: Option<Value>,
+}
+
+#[derive(Clone)]
+pub struct Delegate {
+    pub name: Arc<str>,
+    pub address: Arc<str>,
+    pub(super) host: Option<HostId>,
+    pub(super) takes_facts: bool,
+}
+
+#[derive(Clone)]
+pub struct Item {
+    pub(super) label: Value,
+    /// The loop variable and its companions.
+    pub(super) vars: Map,
+}
+
+impl Verdict {
+    pub(super) fn of(result: TaskResult) -> Verdict {
+        Verdict { result, ..Verdict::default() }
+    }
+
+    pub(super) fn skipped(fields: Map) -> Verdict {
+        Verdict::of(TaskResult { skipped: true, fields, ..TaskResult::default() })
+    }
+
+    pub(super) fn of_error(error: impl Into<ActionError>) -> Verdict {
+        let mut verdict = Verdict::default();
+        verdict.fail(error);
+        verdict
+    }
+
+    /// Keeps what the module returned, if it ran.
+    pub(super) fn fail(&mut self, error: impl Into<ActionError>) {
+        let error = error.into();
+        self.unreachable = matches!(error, ActionError::Transport(TransportError::Unreachable(_)));
+        self.result.failed = !self.unreachable;
+        self.result.skipped = false;
+        self.result.fields.set("msg", format!("Task failed: {error}"));
+        if let ActionError::Input(diagnostic) = error {
+            self.error = Some(diagnostic);
+        }
+    }
+
+    pub(super) fn of_loop(items: Vec<Verdict>) -> Verdict {
+        let any = |test: fn(&Verdict) -> bool| items.iter().any(test);
+        let (failed, skipped) = (any(|item| item.result.failed), items.iter().all(|item| item.result.skipped));
+        let unreachable = any(|item| item.unreachable);
+        let fields = match () {
+            _ if items.is_empty() => {
+                Map::new().with("skip_reason", "No items in the list").with("skipped_reason", "No items in the list")
+            }
+            _ if skipped => Map::new().with("msg", "All items skipped"),
+            _ if failed => Map::new().with("msg", "One or more items failed"),
+            _ => Map::new().with("msg", "All items completed"),
+        };
+        let stops_host = |item: &&Verdict| if failed { item.result.failed } else { item.unreachable };
+        Verdict {
+            result: TaskResult {
+                changed: any(|item| item.result.changed),
+                failed,
+                skipped,
+                fields,
+                ..TaskResult::default()
+            },
+            unreachable,
+            no_log: any(|item| item.no_log),
+            is_ignored: items.iter().filter(stops_host).any(|item| item.is_ignored),
+            delegate: items.last().and_then(|item| item.delegate.clone()),
+            items: Some(items),
+            ..Verdict::default()
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        match &self.result {
+            TaskResult { failed: true, .. } => Status::Failed,
+            _ if self.unreachable => Status::Unreachable,
+            TaskResult { skipped: true, .. } => Status::Skipped,
+            TaskResult { changed: true, .. } => Status::Changed,
+            _ => Status::Ok,
+        }
+    }
+
+    /// The items of a loop, or else this verdict alone.
+    pub(super) fn parts(&self) -> &[Verdict] {
+        self.items.as_deref().unwrap_or(std::slice::from_ref(self))
+    }
+
+    /// What `register` keeps.
+    pub(super) fn registered(&self) -> Value {
+        let mut map = self.returned().with("failed", self.result.failed);
+        if self.result.skipped {
+            map.set("skipped", true);
+        }
+        if (self.result.failed || self.unreachable) && self.items.is_none() {
+            map.set("exception", "(traceback unavailable)");
+        }
+        if !self.result.warnings.is_empty() {
+            map.set("warnings", self.result.warnings.iter().map(String::as_str).collect::<Value>());
+        }
+        if !self.result.diffs.is_empty() {
+            map.set("diff", crate::actions::diffs_value(&self.result.diffs));
+        }
+        if let Some(items) = &self.items {
+            map.set("results", items.iter().map(Verdict::registered).collect::<Value>());
+        }
+        map.into()
+    }
+
+    /// What may be printed.
+    pub fn shown(&self) -> Map {
+        if self.no_log {
+            let mut map = Map::new().with("censored", CENSORED);
+            map.extend(self.result.fields.get_key_value("attempts").map(|(key, count)| (key.clone(), count.clone())));
+            return if self.is_bare { map } else { map.with("changed", self.result.changed) };
+        }
+        if self.is_bare {
+            let is_message =
+                |(key, _): &(&Value, &Value)| !self.result.fields.contains_key("msg") || key.as_str() == Some("msg");
+            return self
+                .result
+                .fields
+                .iter()
+                .filter(is_message)
+                .map(|(key, value)| (key.clone(), value.clone()))
+                .collect();
+        }
+        self.returned()
+    }
+
+    pub fn item_label(&self) -> Value {
+        if self.no_log {
+            "(censored due to no_log)".into()
+        } else {
+            self.item.as_ref().map(|item| item.label.clone()).into()
+        }
+    }
+
+    pub fn verbosity(&self) -> Verbosity {
+        if self.no_log { Verbosity::Normal } else { self.result.verbosity }
+    }
+
+    fn returned(&self) -> Map {
+        let mut map = Map::new().with("changed", self.result.changed);
+        map.update(&self.result.fields);
+        for (stream, lines) in [("stdout", "stdout_lines"), ("stderr", "stderr_lines")] {
+            if let Some(output) = map.get(stream).filter(|_| !map.contains_key(lines)) {
+                let split: Value = split_lines(output.as_str().unwrap_or_default(), false).into_iter().collect();
+                map.set(lines, split.marked(output.marks.inherited()));
+            }
+        }
+        let set = self.result.effects.iter().find_map(|effect| match effect {
+            Effect::SetFacts { facts, .. } | Effect::IncludeVars(facts) => Some(facts),
+            _ => None,
+        });
+        if let Some(facts) = set.or(self.result.facts.as_ref()) {
+            map.set("ansible_facts", facts.clone());
+        }
+        if self.unreachable {
+            map.set("unreachable", true);
+        }
+        if let Some(item) = &self.item {
+            map.update(&item.vars);
+        }
+        map
+    }
+}

@@ -1,0 +1,94 @@
+//! Going down the tree of steps with a set of hosts.
+
+use std::rc::Rc;
+
+use futures::future::LocalBoxFuture;
+
+use super::Abort;
+use super::batch::{Batch, BatchEnd, Standing};
+use crate::inventory::HostId;
+use crate::playbook::{Block, Role, Step};
+
+/// What a step needs to know of those around it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Frame {
+    /// An enclosing block has a `rescue` that a failure here would reach.
+    pub is_rescuable: bool,
+    pub in_handler: bool,
+}
+
+impl Batch<'_> {
+    pub fn walk<'a>(
+        &'a self,
+        steps: &'a [Step],
+        hosts: &'a [HostId],
+        frame: Frame,
+    ) -> LocalBoxFuture<'a, Result<(), Abort>> {
+        Box::pin(async move {
+            for step in steps {
+                let running = self.with_standing(hosts, Standing::Running);
+                if running.is_empty() || self.end.get() == BatchEnd::TooManyFailed {
+                    break;
+                }
+                match step {
+                    Step::Task(task) => Box::pin(self.run_task(task, &running, frame)).await?,
+                    Step::Block(block) => self.run_block(block, &running, frame).await?,
+                    Step::Role(role, steps) => self.run_role(role, steps, running, frame).await?,
+                }
+            }
+            Ok(())
+        })
+    }
+
+    async fn run_block(&self, block: &Block, hosts: &[HostId], frame: Frame) -> Result<(), Abort> {
+        let can_rescue = !block.rescue.is_empty();
+        self.walk(&block.body, hosts, Frame { is_rescuable: frame.is_rescuable || can_rescue, ..frame }).await?;
+        if can_rescue {
+            let failed = self.with_standing(hosts, Standing::Failed);
+            self.set_standing(&failed, Standing::Running);
+            self.walk(&block.rescue, &failed, frame).await?;
+        }
+        if block.always.is_empty() {
+            return Ok(());
+        }
+        self.even_after_failure(hosts, self.walk(&block.always, hosts, frame)).await
+    }
+
+    /// Lets failed hosts take part in `work`, after which they count as failed again.
+    pub async fn even_after_failure(
+        &self,
+        hosts: &[HostId],
+        work: impl Future<Output = Result<(), Abort>>,
+    ) -> Result<(), Abort> {
+        let (failed, pardons) = (self.with_standing(hosts, Standing::Failed), self.pardons.get());
+        self.set_standing(&failed, Standing::Running);
+        work.await?;
+        if self.pardons.get() == pardons {
+            let unreachable = self.engine.unreachable.borrow();
+            let still_here: Vec<_> = failed.into_iter().filter(|host| !unreachable.contains(host)).collect();
+            self.set_standing(&still_here, Standing::Failed);
+        }
+        Ok(())
+    }
+
+    /// A role counts as done on a host once one of its tasks ran there, rather than being skipped.
+    async fn run_role(
+        &self,
+        role: &Rc<Role>,
+        steps: &[Step],
+        mut hosts: Vec<HostId>,
+        frame: Frame,
+    ) -> Result<(), Abort> {
+        if let (false, Some(done)) = (role.allows_duplicates, self.roles_done.borrow().get(&role.identity)) {
+            hosts.retain(|host| !done.contains(host));
+        }
+        self.walk(steps, &hosts, frame).await?;
+        self.set_standing(&self.with_standing(&hosts, Standing::LeavingRole), Standing::Running);
+        if let Some(begun) = self.roles_begun.borrow().get(&role.identity) {
+            let finished =
+                self.with_standing(&hosts, Standing::Running).into_iter().filter(|host| begun.contains(host));
+            self.roles_done.borrow_mut().entry(role.identity.clone()).or_default().extend(finished);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,71 @@
+//! What the playbook's and the ad hoc report share: a result's return values, warnings, error and diff.
+
+use anstyle::Style;
+
+use super::console::{self, Stream};
+use super::{diagnostics, diff};
+use crate::actions::Verbosity;
+use crate::data::{Diagnostic, Map, Origin, json, yaml};
+use crate::engine::{Status, Verdict};
+use crate::settings::{ResultFormat, Settings};
+
+pub(super) fn colour(status: Status) -> Style {
+    match status {
+        Status::Ok => console::OK,
+        Status::Changed => console::CHANGED,
+        Status::Skipped => console::SKIPPED,
+        Status::Failed => console::FAILED,
+        Status::Unreachable => console::UNREACHABLE,
+    }
+}
+
+pub(super) fn failure_stream(settings: &Settings) -> Stream {
+    if settings.display_failed_stderr { Stream::Err } else { Stream::Out }
+}
+
+pub(super) fn return_values(verdict: &Verdict, settings: &Settings) -> String {
+    dump(verdict.shown(), verdict.verbosity() == Verbosity::Always || settings.verbosity > 2, settings)
+}
+
+pub(super) fn dump(mut values: Map, is_indented: bool, settings: &Settings) -> String {
+    if settings.result_format == ResultFormat::Yaml {
+        for lines in ["stdout_lines", "stderr_lines"] {
+            values.get_mut(lines).into_iter().for_each(|value| *value = "<omitted>".into());
+        }
+        let style = yaml::Style {
+            indent: Some(4),
+            flow: Some(false),
+            sort_keys: true,
+            allow_unicode: true,
+            ..yaml::Style::default()
+        };
+        if let Ok(text) = yaml::dump(&values.clone().into(), &style) {
+            return text.lines().map(|line| format!("\n    {line}")).collect();
+        }
+    }
+    let indent = is_indented.then(|| "    ".into());
+    json::dump(&values.into(), &json::Style { indent, sort_keys: true, ensure_ascii: false, separators: None })
+}
+
+/// What comes before a result's own line. Under `no_log` none of it may quote anything.
+pub(super) fn preamble(verdict: &Verdict, task: Option<Origin>, settings: &Settings) {
+    let status = verdict.status();
+    if verdict.no_log {
+        return;
+    }
+    if status == Status::Changed {
+        diff::print(&verdict.result.diffs, settings.diff_context);
+    }
+    verdict.result.warnings.iter().for_each(|text| diagnostics::warning(&Diagnostic::new(text)));
+    if matches!(status, Status::Failed | Status::Unreachable) && verdict.items.is_none() {
+        let message = verdict
+            .result
+            .fields
+            .get("msg")
+            .filter(|message| message.is_truthy())
+            .map_or("Unknown error.".into(), |message| message.to_text());
+        let message = format!("Task failed: {}", message.trim_start_matches("Task failed: "));
+        let error = verdict.error.clone().unwrap_or_else(|| Diagnostic::new("").at(task));
+        diagnostics::task_error(failure_stream(settings), &Diagnostic { message, ..error });
+    }
+}

@@ -1,0 +1,31 @@
+//! Questions for the user.
+
+use std::io::{self, IsTerminal};
+
+use super::console::{self, Stream};
+use crate::data::{Diagnostic, Result};
+use crate::transport::Terminal;
+
+/// Asks only when standard input is a terminal, so that a script is never left waiting.
+pub struct Tty;
+
+impl Terminal for Tty {
+    fn ask(&self, prompt: &str, echo: bool) -> Option<String> {
+        match io::stdin().is_terminal() {
+            true if echo => read_line(prompt),
+            true => rpassword::prompt_password(prompt).ok(),
+            false => None,
+        }
+    }
+}
+
+/// For a password that the command line said to ask for. Without a terminal, it is a line of standard input.
+pub fn ask_password(prompt: &str) -> Result<String> {
+    let answer = rpassword::prompt_password(prompt).ok().or_else(|| read_line(prompt));
+    answer.ok_or_else(|| Diagnostic::new(format!("no answer was given to '{}'", prompt.trim_end_matches([':', ' ']))))
+}
+
+fn read_line(prompt: &str) -> Option<String> {
+    console::bytes(Stream::Err, prompt.as_bytes());
+    io::stdin().lines().next()?.ok()
+}

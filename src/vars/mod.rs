@@ -1,0 +1,17 @@
+//! Variable precedence: a stack of shared layers that is searched on demand, never a merged copy per task.
+
+mod connection;
+mod fact_cache;
+mod facts;
+mod magic;
+mod place;
+mod play;
+mod scope;
+mod store;
+
+pub use connection::ConnectionVariable;
+pub use magic::{ANSIBLE_VERSION, RunInfo};
+pub use place::Place;
+pub use play::PlayVars;
+pub use scope::TaskVars;
+pub use store::{Store, Subject};

@@ -1,0 +1,166 @@
+//! Everything that a run knows about its hosts.
+
+use std::cell::{Ref, RefCell};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::RunInfo;
+use super::fact_cache::FactCache;
+use super::facts::Facts;
+use crate::data::{Map, Result, Value};
+use crate::inventory::{HostId, Inventory};
+use crate::settings::Settings;
+use crate::template::Templar;
+
+pub struct Store {
+    pub templar: Rc<Templar>,
+    pub settings: Rc<Settings>,
+    inventory: RefCell<Inventory>,
+    pub(super) extra_vars: Arc<Map>,
+    /// The magic variables that hold for the whole run.
+    pub(super) run_vars: Map,
+    hosts: RefCell<HashMap<HostId, Rc<HostVars>, foldhash::fast::RandomState>>,
+    fact_cache: Option<FactCache>,
+}
+
+/// Whose variables a scope shows.
+#[derive(Clone)]
+pub enum Subject {
+    /// While loading, and for the play's own keywords.
+    Nobody,
+    Host(HostId),
+    /// A `delegate_to` that the inventory does not know, which has only the variables of `all`.
+    Stranger(Arc<str>),
+}
+
+/// Highest first.
+pub(super) type Layers = Rc<[Arc<Map>]>;
+
+#[derive(Default)]
+pub(super) struct HostVars {
+    /// The inventory's layers depend on the playbook's folder, whose `group_vars` count too.
+    inventory: RefCell<Option<(PathBuf, Layers)>>,
+    pub facts: RefCell<Facts>,
+    pub included: RefCell<Map>,
+    /// From `set_fact` and `register`.
+    pub assigned: RefCell<Map>,
+}
+
+impl Store {
+    pub fn new(
+        inventory: Inventory,
+        templar: Rc<Templar>,
+        settings: Rc<Settings>,
+        extra_vars: Arc<Map>,
+        run: &RunInfo,
+    ) -> Result<Store> {
+        Ok(Store {
+            run_vars: run.variables(&settings),
+            fact_cache: FactCache::open(&settings)?,
+            inventory: RefCell::new(inventory),
+            hosts: RefCell::default(),
+            templar,
+            settings,
+            extra_vars,
+        })
+    }
+
+    pub fn inventory(&self) -> Ref<'_, Inventory> {
+        self.inventory.borrow()
+    }
+
+    pub fn name(&self, host: HostId) -> Arc<str> {
+        self.inventory().name(host).clone()
+    }
+
+    /// Follow it with `forget_inventory_vars` for the hosts that it affects.
+    pub fn change_inventory<T>(&self, change: impl FnOnce(&mut Inventory) -> T) -> T {
+        change(&mut self.inventory.borrow_mut())
+    }
+
+    /// Makes one host's variables, or every host's, be read from the inventory again.
+    pub fn forget_inventory_vars(&self, host: Option<HostId>) {
+        let hosts = self.hosts.borrow();
+        match host {
+            Some(host) => hosts.get(&host).into_iter().for_each(|vars| drop(vars.inventory.take())),
+            None => hosts.values().for_each(|vars| drop(vars.inventory.take())),
+        }
+    }
+
+    pub fn is_extra_var(&self, name: &str) -> bool {
+        self.extra_vars.contains_key(name)
+    }
+
+    pub fn assign(&self, host: HostId, vars: &Map) {
+        self.host(host).assigned.borrow_mut().update(vars);
+    }
+
+    pub fn include(&self, host: HostId, vars: &Map) {
+        self.settings.hash_behaviour.combine(&mut self.host(host).included.borrow_mut(), vars);
+    }
+
+    pub fn add_facts(&self, host: HostId, facts: &Map) {
+        let vars = self.host(host);
+        vars.facts.borrow_mut().add(facts);
+        if let Some(cache) = &self.fact_cache {
+            cache.write(&self.name(host), vars.facts.borrow().as_gathered());
+        }
+    }
+
+    pub fn clear_facts(&self, host: HostId) {
+        self.host(host).facts.take();
+        if let Some(cache) = &self.fact_cache {
+            cache.remove(&self.name(host));
+        }
+    }
+
+    pub fn has_gathered_facts(&self, host: HostId) -> bool {
+        self.host(host).facts.borrow().as_gathered().get("module_setup").is_some_and(Value::is_truthy)
+    }
+
+    pub(super) fn host(&self, host: HostId) -> Rc<HostVars> {
+        let create = || {
+            let vars = HostVars::default();
+            if let Some(facts) = self.fact_cache.as_ref().and_then(|cache| cache.read(&self.name(host))) {
+                vars.facts.borrow_mut().add(&facts);
+            }
+            Rc::new(vars)
+        };
+        self.hosts.borrow_mut().entry(host).or_insert_with(create).clone()
+    }
+
+    /// A subject's own variables, and those that the inventory gives it.
+    pub(super) fn variables_of(
+        &self,
+        subject: &Subject,
+        playbook_dir: &Path,
+    ) -> Result<(Option<Rc<HostVars>>, Layers)> {
+        let read = |host: Option<HostId>| -> Result<Layers> {
+            let (inventory, folders, loader) = (self.inventory(), [playbook_dir.into()], self.templar.loader());
+            let layers = host.map_or_else(
+                || inventory.common_layers(&folders, loader),
+                |host| inventory.layers(host, &folders, loader),
+            );
+            Ok(layers?.into_iter().rev().collect())
+        };
+        let host = match subject {
+            Subject::Nobody => return Ok((None, Layers::default())),
+            Subject::Stranger(_) => return Ok((Some(Rc::default()), read(None)?)),
+            Subject::Host(host) => *host,
+        };
+        let vars = self.host(host);
+        let known = vars
+            .inventory
+            .borrow()
+            .as_ref()
+            .filter(|(folder, _)| folder.as_os_str() == playbook_dir.as_os_str())
+            .map(|(_, layers)| layers.clone());
+        let layers = match known {
+            Some(layers) => layers,
+            None => vars.inventory.borrow_mut().insert((playbook_dir.into(), read(Some(host))?)).1.clone(),
+        };
+        Ok((Some(vars), layers))
+    }
+}
