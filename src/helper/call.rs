@@ -7,7 +7,8 @@ use std::sync::{Arc, mpsc};
 
 use serde_bytes::ByteBuf;
 
-use super::Output;
+use super::{Output, job};
+use crate::modules::framework::Failure;
 use crate::modules::{self, Cancellation, Controller, PayloadSink};
 use crate::wire::{CHUNK, Call, CallId, Outcome, Piece, Progress, WINDOW};
 
@@ -49,7 +50,11 @@ impl<'a> Caller<'a> {
 
     pub fn answer(&self, call: &Call) {
         let finish = |outcome| self.output.report(self.id, Progress::Done(Box::new(outcome)));
-        if let Err(error) = finish(run_module(call, self)) {
+        let outcome = match call.background {
+            Some(_) => job::start(call).unwrap_or_else(Outcome::from),
+            None => run_module(call, self),
+        };
+        if let Err(error) = finish(outcome) {
             // Either the result is too large, or nobody is left to tell.
             let _ = finish(failure(format!("the task ran, but its result cannot be returned: {error}")));
         }
@@ -138,6 +143,6 @@ pub fn run_module(call: &Call, controller: &dyn Controller) -> Outcome {
     })
 }
 
-pub fn failure(message: String) -> Outcome {
-    Outcome { failed: true, fields: [("msg".into(), message.into())].into_iter().collect(), ..Outcome::default() }
+fn failure(message: String) -> Outcome {
+    Failure::new(message).into()
 }

@@ -2,37 +2,46 @@
 
 mod call;
 mod escalate;
+mod job;
 mod process;
 mod relay;
+mod startup;
 
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
-use std::sync::{Mutex, mpsc};
+use std::sync::Mutex;
 use std::thread::{self, Scope};
 
 use call::{Caller, Running};
+use relay::Relay;
+use startup::StartupFiles;
 
 use crate::wire::frame::{self, DIRECT, Frame, Route};
 use crate::wire::handshake::{MARK, Signal};
 use crate::wire::{CallId, Progress, Reply, Request, lock};
 
-/// The only argument is the directory to work in, when that is not the current one.
+/// The only argument is the directory to work in, when that is not the current one, or else `job::FLAG`.
 pub fn main() -> io::Result<()> {
     let (input, output) = process::isolate()?;
-    process::enter_directory(std::env::args_os().nth(1));
+    let argument = std::env::args_os().nth(1);
+    if argument.as_ref().is_some_and(|argument| argument == job::FLAG) {
+        return job::run(input);
+    }
+    process::enter_directory(argument);
     serve(BufReader::with_capacity(64 << 10, input), output)
 }
 
 /// Serves until the controller hangs up, and then until the running calls have finished.
 fn serve(mut input: impl BufRead, mut output: File) -> io::Result<()> {
+    let startup = StartupFiles::note();
     output.write_all(format!("{MARK}ready\n").as_bytes())?;
     for line in input.by_ref().split(b'\n') {
         if Signal::parse(&line?) == Some(Signal::Frames) {
             break;
         }
     }
-    let server = Server { output: Output(Mutex::new(output)), calls: Mutex::default() };
+    let server = Server { output: Output(Mutex::new(output)), calls: Mutex::default(), startup };
     thread::scope(|scope| {
         let ended = server.dispatch(&mut input, scope);
         // Calls that wait for payloads see them cut short; commands run on.
@@ -44,20 +53,25 @@ fn serve(mut input: impl BufRead, mut output: File) -> io::Result<()> {
 struct Server {
     output: Output,
     calls: Mutex<HashMap<CallId, Running>>,
+    startup: StartupFiles,
 }
 
 impl Server {
     fn dispatch<'s>(&'s self, input: &mut impl BufRead, scope: &'s Scope<'s, '_>) -> io::Result<()> {
-        let mut routes: HashMap<Route, mpsc::Sender<Frame>> = HashMap::new();
+        let mut routes: HashMap<Route, Relay> = HashMap::new();
         while !input.fill_buf()?.is_empty() {
             let frame = Frame::read(input)?;
             if frame.route != DIRECT {
-                // The controller hears of a route's end from its relay.
-                let _ = routes.get(&frame.route).map(|relay| relay.send(frame));
+                if let Some(relay) = routes.get(&frame.route) {
+                    relay.forward(frame);
+                }
                 continue;
             }
             match frame.decode()? {
-                Request::Call { id, call, inline } => {
+                Request::Call { id, insist: false, .. } if self.startup.have_changed() => {
+                    self.output.report(id, Progress::Stale)?;
+                }
+                Request::Call { id, call, inline, .. } => {
                     let (running, caller) = Caller::new(id, inline, &self.output);
                     lock(&self.calls).insert(id, running);
                     thread::Builder::new().spawn_scoped(scope, move || {
@@ -76,10 +90,12 @@ impl Server {
                     }
                 }
                 Request::Become { route, launch, script } => {
-                    let (sender, frames) = mpsc::channel();
-                    routes.insert(route, sender);
-                    let relay = move || relay::run(route, &launch, &script, frames, &self.output);
-                    thread::Builder::new().spawn_scoped(scope, relay)?;
+                    routes.insert(route, Relay::start(scope, route, launch, script, &self.output)?);
+                }
+                Request::Retire { route } => {
+                    if let Some(relay) = routes.remove(&route) {
+                        relay.retire();
+                    }
                 }
             }
         }

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
-use tokio::sync::mpsc;
 
+use super::outbox::Queue;
 use super::process::{Reader, Writer};
-use crate::wire::handshake::{MARK, MAX_CHATTER, NOWHERE, PREAMBLE, Signal, excerpt, upload_header};
+use crate::wire::handshake::{MARK, MAX_CHATTER, PREAMBLE, Signal, excerpt, upload_header};
 
 pub static HELPER: &[u8] = include_bytes!(env!("RUNBOOK_HELPER"));
 static HELPER_GZIP: &[u8] = include_bytes!(env!("RUNBOOK_HELPER_GZIP"));
@@ -41,6 +41,8 @@ pub fn command() -> String {
 pub enum StartError {
     /// The host answers, but cannot run the helper.
     Unfit(String),
+    /// The user can write and execute in none of the directories.
+    Nowhere,
     /// The stream ended, after printing this.
     Ended(String),
 }
@@ -48,11 +50,7 @@ pub enum StartError {
 /// Returns once the helper runs, and has been sent every frame that was taken from `frames`.
 ///
 /// The first frames go out at once, which saves a round trip whenever the helper is cached.
-pub async fn start(
-    reader: &mut Reader,
-    writer: &mut Writer,
-    frames: &mut mpsc::UnboundedReceiver<Vec<u8>>,
-) -> Result<(), StartError> {
+pub async fn start(reader: &mut Reader, writer: &mut Writer, frames: &mut Queue) -> Result<(), StartError> {
     let mut chatter = Chatter::default();
     let mut taken = Vec::from(PREAMBLE);
     let mut sent = 0;
@@ -65,8 +63,8 @@ pub async fn start(
         }
         let patience = if uploads == 0 { LOGIN_TIMEOUT } else { UPLOAD_TIMEOUT };
         let signal = tokio::select! {
-            Some(frame) = frames.recv(), if early => {
-                taken.extend(frame);
+            Some(queued) = frames.recv(), if early => {
+                taken.extend(queued.frame);
                 continue;
             }
             signal = tokio::time::timeout(patience, chatter.next_signal(reader)) => signal,
@@ -84,7 +82,7 @@ pub async fn start(
                 (sent, uploads) = (0, uploads + 1);
             }
             Ok(Ok(Signal::Foreign(platform))) => return Err(StartError::Unfit(foreign(&platform))),
-            Ok(Ok(_)) => return Err(StartError::Unfit(NOWHERE.into())),
+            Ok(Ok(_)) => return Err(StartError::Nowhere),
             Ok(Err(_)) => return Err(StartError::Ended(excerpt(&chatter.text))),
             Err(_) => {
                 let (seconds, printed) = (patience.as_secs(), excerpt(&chatter.text));

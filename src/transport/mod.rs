@@ -3,10 +3,13 @@
 mod bootstrap;
 mod escalation;
 mod local;
+mod outbox;
 mod payload;
 mod process;
+mod prompts;
 mod pump;
 mod raw;
+mod routes;
 mod session;
 mod slot;
 mod ssh;
@@ -20,8 +23,9 @@ use std::time::Duration;
 pub use payload::Payload;
 use raw::RawCommand;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use session::Order;
 use slot::Slot;
-use ssh::{Client, Need};
+use ssh::Client;
 pub use target::{BecomeMethod, Endpoint, Escalation, Password, SshLogin, Target};
 
 use crate::wire::{Call, Outcome, lock};
@@ -72,19 +76,13 @@ impl Connections {
     /// Starts connecting in the background. It never prompts, and a failure counts only once a task needs the host.
     pub fn prepare(&self, target: &Target) {
         let (slot, client, target) = (self.slot(&target.endpoint), self.client.clone(), target.clone());
-        tokio::spawn(async move {
-            if let Ok(session) = slot.session(&client, &target.endpoint, Need::Early).await
-                && let Some(escalation) = &target.escalation
-            {
-                session.prepare(escalation);
-            }
-        });
+        tokio::spawn(async move { slot.prepare(&client, &target).await });
     }
 
     /// Runs a module. Dropping the future ends its command, with the process group.
     pub async fn call(&self, target: &Target, call: Call, payloads: Vec<Payload>) -> Result<Outcome, TransportError> {
-        let session = self.slot(&target.endpoint).session(&self.client, &target.endpoint, Need::Task).await?;
-        session.call(target.escalation.as_ref(), call, payloads).await
+        let order = Order { call, payloads: payloads.into(), insist: false };
+        self.slot(&target.endpoint).call(&self.client, target, order).await
     }
 
     /// Runs a command line with no helper, in the login shell or else in `executable`.

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 
 use serde_bytes::ByteBuf;
+use tokio::task::JoinHandle;
 
 use crate::wire::{CHUNK, Piece, WINDOW};
 
@@ -63,9 +64,36 @@ pub fn inline(payloads: &[Payload]) -> Vec<ByteBuf> {
     fitting.collect()
 }
 
-/// Sends the wanted payloads, never more than `WINDOW` ahead of what the host has consumed. It blocks, and stops
-/// when `consumed` is closed.
-pub fn stream(payloads: &[Payload], wanted: &[usize], consumed: &mpsc::Receiver<usize>, send: impl Fn(Piece)) {
+/// A call's payloads being sent, by a thread that stops when this is dropped.
+#[derive(Default)]
+pub struct Upload(Option<(mpsc::SyncSender<usize>, JoinHandle<()>)>);
+
+impl Upload {
+    /// A call has one upload at a time, however often the host asks.
+    pub async fn restart(
+        &mut self,
+        payloads: Arc<[Payload]>,
+        wanted: Vec<usize>,
+        send: impl Fn(Piece) + Send + 'static,
+    ) {
+        if let Some((credit, thread)) = self.0.take() {
+            drop(credit);
+            let _ = thread.await;
+        }
+        let (credit, consumed) = mpsc::sync_channel(WINDOW / CHUNK);
+        self.0 = Some((credit, tokio::task::spawn_blocking(move || stream(&payloads, &wanted, &consumed, send))));
+    }
+
+    pub fn credit(&self, consumed: usize) {
+        if let Some((credit, _)) = &self.0 {
+            // This fails when all has been sent, or the host reports more than it was sent.
+            let _ = credit.try_send(consumed);
+        }
+    }
+}
+
+/// Sends the wanted payloads, never more than `WINDOW` ahead of what the host has consumed.
+fn stream(payloads: &[Payload], wanted: &[usize], consumed: &mpsc::Receiver<usize>, send: impl Fn(Piece)) {
     let mut unread = 0usize;
     let streamed = wanted.iter().try_for_each(|&number| {
         let mut content = payloads.get(number).ok_or_else(no_such_payload)?.open()?;

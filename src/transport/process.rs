@@ -11,6 +11,9 @@ use rustix::fs::{MemfdFlags, memfd_create};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, BufReader};
 use tokio::process::Command;
 
+use super::TransportError;
+use crate::wire::handshake::excerpt;
+
 pub type Reader = BufReader<Box<dyn AsyncRead + Send + Unpin>>;
 pub type Writer = Box<dyn AsyncWrite + Send + Unpin>;
 
@@ -29,6 +32,16 @@ pub struct Exit {
     /// None when the connection broke first.
     pub code: Option<i32>,
     pub stderr: Vec<u8>,
+}
+
+impl Exit {
+    /// The error for a task that this exit cut short.
+    pub fn into_loss(self) -> TransportError {
+        match excerpt(&self.stderr) {
+            said if said.is_empty() => TransportError::lost("the connection to the host was lost"),
+            said => TransportError::lost(&format!("the connection to the host was lost ({said})")),
+        }
+    }
 }
 
 pub fn reader(stream: impl AsyncRead + Send + Unpin + 'static) -> Reader {

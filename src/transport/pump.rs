@@ -4,35 +4,32 @@ use std::convert::Infallible;
 use std::io::{self, ErrorKind};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::sync::mpsc;
 
 use super::TransportError;
 use super::bootstrap::{self, StartError};
+use super::outbox::Queue;
 use super::process::{Exit, Process, Reader, Writer, last_words};
-use super::switchboard::Switchboard;
+use super::switchboard::{Fate, Switchboard};
 use crate::wire::frame::{self, Frame, Header};
 use crate::wire::handshake::excerpt;
 
 /// Returns what calls that were still running are told.
-pub async fn run(
-    process: Process,
-    mut frames: mpsc::UnboundedReceiver<Vec<u8>>,
-    switchboard: &Switchboard,
-) -> TransportError {
+pub async fn run(process: Process, mut frames: Queue, switchboard: &Switchboard) -> Fate {
     let Process { mut stdin, mut stdout, exit } = process;
     match bootstrap::start(&mut stdout, &mut stdin, &mut frames).await {
         Ok(()) => {}
-        Err(StartError::Unfit(cause)) => return TransportError::Failed(cause),
-        Err(StartError::Ended(printed)) => return never_started(&printed, last_words(exit).await),
+        Err(StartError::Unfit(cause)) => return Fate::Broken(TransportError::Failed(cause)),
+        Err(StartError::Nowhere) => return Fate::Nowhere,
+        Err(StartError::Ended(printed)) => return Fate::Broken(never_started(&printed, last_words(exit).await)),
     }
     let Err(error) = tokio::select! {
         ended = read(&mut stdout, switchboard) => ended,
         never = write(stdin, frames) => match never {},
     };
-    if error.kind() == ErrorKind::InvalidData {
-        return TransportError::lost(&format!("the host sent a malformed reply ({error})"));
-    }
-    TransportError::lost("the connection to the host was lost")
+    Fate::Broken(match error.kind() {
+        ErrorKind::InvalidData => TransportError::lost(&format!("the host sent a malformed reply ({error})")),
+        _ => last_words(exit).await.into_loss(),
+    })
 }
 
 async fn read(stdout: &mut Reader, switchboard: &Switchboard) -> io::Result<Infallible> {
@@ -50,9 +47,9 @@ async fn read(stdout: &mut Reader, switchboard: &Switchboard) -> io::Result<Infa
 }
 
 /// Never ends, since only reading can tell that the helper has.
-async fn write(mut stdin: Writer, mut frames: mpsc::UnboundedReceiver<Vec<u8>>) -> Infallible {
-    while let Some(frame) = frames.recv().await
-        && stdin.write_all(&frame).await.is_ok()
+async fn write(mut stdin: Writer, mut frames: Queue) -> Infallible {
+    while let Some(queued) = frames.recv().await
+        && stdin.write_all(&queued.frame).await.is_ok()
     {}
     let _ = stdin.shutdown().await;
     drop((stdin, frames));

@@ -1,14 +1,14 @@
 //! A command line over SSH with no helper, on a terminal as Ansible runs it.
 
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncReadExt;
 
 use super::escalation::command_line;
 use super::process::Process;
-use super::{Escalation, RawOutput, TransportError};
+use super::{Escalation, RawOutput, TransportError, prompts};
 use crate::compat::shell_words::quote;
-use crate::wire::escalation::{Dialogue, Launch, Refusal};
+use crate::wire::escalation::Launch;
 use crate::wire::frame::MAX_LENGTH;
-use crate::wire::handshake::{MARK, Signal, excerpt};
+use crate::wire::handshake::{MARK, Signal};
 
 pub struct RawCommand {
     pub line: String,
@@ -34,7 +34,7 @@ impl RawCommand {
     pub async fn finish(&self, mut process: Process) -> Result<RawOutput, TransportError> {
         let mut stdout = Vec::new();
         if let Some(launch) = &self.launch {
-            stdout = escalate(launch, &mut process).await.map_err(|refusal| TransportError::Failed(refusal.message))?;
+            stdout = prompts::answer_until(Signal::Ready, launch, &mut process).await?;
         }
         // A broken stream shows below, as a missing exit status.
         let _ = (&mut process.stdout).take(MAX_LENGTH as u64).read_to_end(&mut stdout).await;
@@ -47,30 +47,7 @@ impl RawCommand {
         let exit = process.exit.await;
         match exit.code {
             Some(code) => Ok(RawOutput { code, stdout, stderr: exit.stderr }),
-            None => Err(TransportError::lost(
-                format!("the connection to the host was lost {}", excerpt(&exit.stderr)).trim_end(),
-            )),
+            None => Err(exit.into_loss()),
         }
-    }
-}
-
-/// Returns the start of the command's own output.
-async fn escalate(launch: &Launch, process: &mut Process) -> Result<Vec<u8>, Refusal> {
-    let mut dialogue = Dialogue::new(launch);
-    let mut output = [0; 4096];
-    loop {
-        let answer = match dialogue.next_signal() {
-            Some(Signal::Ready) => return Ok(dialogue.into_rest()),
-            Some(_) => "\n".into(),
-            None => match tokio::time::timeout(dialogue.patience(), process.stdout.read(&mut output)).await {
-                Ok(Ok(0) | Err(_)) => return Err(dialogue.on_exit()),
-                Ok(Ok(length)) => {
-                    dialogue.hear(&output[..length])?;
-                    continue;
-                }
-                Err(_) => dialogue.on_silence()?,
-            },
-        };
-        let _ = process.stdin.write_all(answer.as_bytes()).await;
     }
 }

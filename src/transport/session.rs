@@ -1,174 +1,134 @@
 //! One login helper and the become helpers behind it: many calls at once, over one stream.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use tokio::sync::{mpsc, watch};
+use tokio::sync::watch;
 
-use super::payload::{self, Payload};
+use super::outbox::Outbox;
+use super::payload::{self, Payload, Upload};
 use super::process::Process;
-use super::switchboard::Switchboard;
-use super::{Escalation, TransportError, bootstrap, pump};
-use crate::wire::escalation::Refusal;
-use crate::wire::frame::{self, DIRECT, Route};
-use crate::wire::{Call, CallId, Outcome, Progress, Request, lock};
+use super::routes::Routes;
+use super::switchboard::{Fate, Switchboard};
+use super::{Escalation, TransportError, pump};
+use crate::wire::frame::{DIRECT, Route};
+use crate::wire::{Call, CallId, Outcome, Progress, Request};
+
+/// The modules that can change or remove an account.
+const MAY_CHANGE_ACCOUNTS: [&str; 4] = ["user", "command", "shell", "script"];
 
 /// Dropping it hangs up, once everything queued has been sent.
 pub struct Session {
     outbox: Outbox,
     switchboard: Arc<Switchboard>,
-    routes: Mutex<HashMap<Escalation, BecomeRoute>>,
+    routes: Routes,
+    stale: AtomicBool,
     finished: watch::Receiver<()>,
 }
 
-#[derive(Clone, Copy)]
-struct BecomeRoute {
-    route: Route,
-    /// Started ahead of need, and no task has used it yet.
-    early: bool,
+/// A call, with all that it takes to send it.
+pub struct Order {
+    pub call: Call,
+    pub payloads: Arc<[Payload]>,
+    /// Run it even in a helper that is stale.
+    pub insist: bool,
 }
 
-/// Unbounded, because payloads wait for credit and everything else is in memory anyway.
-#[derive(Clone)]
-struct Outbox(mpsc::UnboundedSender<Vec<u8>>);
-
-impl Outbox {
-    fn send(&self, route: Route, request: &Request) -> Result<(), TransportError> {
-        let frame = frame::encode(route, request);
-        let frame = frame.map_err(|error| TransportError::Failed(format!("cannot send the task: {error}")))?;
-        // A broken stream is reported through the switchboard.
-        let _ = self.0.send(frame);
-        Ok(())
-    }
+/// Only after `Done` has the call run.
+pub enum Answer {
+    Done(Outcome),
+    /// A helper that starts now may do better.
+    TryAgain,
+    /// The user of this session can execute nothing.
+    Nowhere,
 }
 
 impl Session {
     /// Takes a process that is the helper or the script that starts it. Calls can be made at once.
     pub fn start(process: Process) -> Session {
-        let (outbox, frames) = mpsc::unbounded_channel();
+        let (outbox, queue) = Outbox::new();
         let (running, finished) = watch::channel(());
         let switchboard = Arc::<Switchboard>::default();
-        let session =
-            Session { outbox: Outbox(outbox), switchboard: switchboard.clone(), routes: Mutex::default(), finished };
+        let routes = Routes::new(outbox.clone(), switchboard.clone());
+        let session = Session { outbox, switchboard: switchboard.clone(), routes, stale: false.into(), finished };
         tokio::spawn(async move {
-            switchboard.end(pump::run(process, frames, &switchboard).await);
+            switchboard.end(pump::run(process, queue, &switchboard).await);
             drop(running);
         });
         session
     }
 
-    pub fn is_open(&self) -> bool {
-        self.switchboard.is_open(DIRECT)
+    pub fn takes_calls(&self) -> bool {
+        self.switchboard.is_open(DIRECT) && !self.stale.load(Ordering::Relaxed)
     }
 
-    /// Starts a become helper ahead of need. A task reports whatever is wrong.
+    pub fn was_lost(&self) -> bool {
+        matches!(self.switchboard.fate(DIRECT), Some(Fate::Broken(TransportError::Unreachable(_))))
+    }
+
     pub fn prepare(&self, escalation: &Escalation) {
-        let mut routes = lock(&self.routes);
-        if !routes.contains_key(escalation)
-            && let Ok(route) = self.escalate(escalation)
-        {
-            routes.insert(escalation.clone(), BecomeRoute { route, early: true });
-        }
+        self.routes.prepare(escalation);
     }
 
-    pub async fn call(
-        &self,
-        escalation: Option<&Escalation>,
-        call: Call,
-        payloads: Vec<Payload>,
-    ) -> Result<Outcome, TransportError> {
-        let payloads: Arc<[Payload]> = payloads.into();
-        let Some(escalation) = escalation else { return self.call_on(DIRECT, call, payloads).await?.map_err(failed) };
-        let mut route = self.route(escalation)?;
-        if route.early {
-            // What kept it from starting earlier may have been mended since.
-            match self.call_on(route.route, call.clone(), payloads.clone()).await? {
-                Err(refusal) if !refusal.password_spent => route = self.route(escalation)?,
-                result => return result.map_err(failed),
-            }
+    pub async fn call(&self, escalation: Option<&Escalation>, order: &Order) -> Result<Answer, TransportError> {
+        if MAY_CHANGE_ACCOUNTS.contains(&order.call.module.as_str()) {
+            self.routes.retire_unprivileged(escalation);
         }
-        self.call_on(route.route, call, payloads).await?.map_err(failed)
+        let helper = escalation.map(|escalation| self.routes.helper(escalation)).transpose()?;
+        let (route, early) = helper.as_ref().map_or((DIRECT, false), |(helper, early)| (helper.route, *early));
+        if let Some(answer) = self.exchange(route, order).await? {
+            return Ok(answer);
+        }
+        match self.switchboard.fate(route).expect("a call is left unanswered only when its route has ended") {
+            // What kept the helper from starting earlier may have been mended since.
+            Fate::Refused(refusal) if early && !refusal.password_spent => Ok(Answer::TryAgain),
+            Fate::Refused(refusal) => Err(TransportError::Failed(refusal.message)),
+            Fate::Nowhere => Ok(Answer::Nowhere),
+            Fate::Broken(error) => Err(error),
+        }
     }
 
     /// Hangs up. The future ends when calls that were cancelled have ended on the host.
     pub async fn close(self) {
-        let Session { outbox, switchboard, mut finished, .. } = self;
-        drop(outbox);
+        let Session { outbox, routes, switchboard, mut finished, .. } = self;
+        drop((outbox, routes));
         if switchboard.is_busy() {
             let _ = finished.changed().await;
         }
     }
 
-    fn route(&self, escalation: &Escalation) -> Result<BecomeRoute, TransportError> {
-        let mut routes = lock(&self.routes);
-        if let Some(known) = routes.get_mut(escalation) {
-            let early = std::mem::take(&mut known.early);
-            if self.switchboard.is_open(known.route) || early && self.switchboard.was_refused(known.route) {
-                return Ok(BecomeRoute { route: known.route, early });
-            }
-        }
-        let route = BecomeRoute { route: self.escalate(escalation)?, early: false };
-        routes.insert(escalation.clone(), route);
-        Ok(route)
-    }
-
-    fn escalate(&self, escalation: &Escalation) -> Result<Route, TransportError> {
-        let launch = escalation.launch("exec /bin/sh")?;
-        let route = self.switchboard.add_route();
-        self.outbox.send(DIRECT, &Request::Become { route, launch, script: bootstrap::SCRIPT.clone() })?;
-        Ok(route)
-    }
-
-    /// After a refusal the call has not run.
-    async fn call_on(
-        &self,
-        route: Route,
-        call: Call,
-        payloads: Arc<[Payload]>,
-    ) -> Result<Result<Outcome, Refusal>, TransportError> {
-        let (id, mut events) = self.switchboard.add_call(route);
+    /// Gives nothing when the route ends first.
+    async fn exchange(&self, route: Route, order: &Order) -> Result<Option<Answer>, TransportError> {
+        let Some((id, mut events)) = self.switchboard.add_call(route) else { return Ok(None) };
         let _cancel = CancelOnDrop { session: self, route, id };
-        if self.switchboard.is_open(route) {
-            let sent = self.outbox.send(route, &Request::Call { id, call, inline: payload::inline(&payloads) });
-            sent.inspect_err(|_| self.switchboard.forget(id))?;
-        }
-        let mut credit = None;
+        let inline = payload::inline(&order.payloads);
+        let request = Request::Call { id, call: order.call.clone(), inline, insist: order.insist };
+        self.outbox.send(route, &request).inspect_err(|_| self.switchboard.forget(id))?;
+        let mut upload = Upload::default();
         let mut downloaded = 0;
         while let Some(progress) = events.recv().await {
             match progress {
-                Progress::Done(outcome) => return Ok(Ok(*outcome)),
-                Progress::Want(wanted) => credit = Some(self.stream(route, id, payloads.clone(), wanted)),
-                Progress::Consumed(bytes) => drop(credit.as_ref().map(|credit| credit.send(bytes))),
+                Progress::Done(outcome) => return Ok(Some(Answer::Done(*outcome))),
+                Progress::Stale => {
+                    self.stale.fetch_or(route == DIRECT, Ordering::Relaxed);
+                    self.routes.retire(route);
+                    return Ok(Some(Answer::TryAgain));
+                }
+                Progress::Want(wanted) => {
+                    let outbox = self.outbox.clone();
+                    let send = move |piece| drop(outbox.send_bulk(route, &Request::Payload { id, piece }));
+                    upload.restart(order.payloads.clone(), wanted, send).await;
+                }
+                Progress::Consumed(bytes) => upload.credit(bytes),
                 Progress::Download(bytes) => {
                     downloaded += bytes.len() as u64;
-                    payload::store(&payloads, &bytes, downloaded)
+                    payload::store(&order.payloads, &bytes, downloaded)
                         .map_err(|error| TransportError::Failed(format!("cannot store the download: {error}")))?;
                 }
             }
         }
-        self.switchboard.fate(route).map(Err)
+        Ok(None)
     }
-
-    fn stream(
-        &self,
-        route: Route,
-        id: CallId,
-        payloads: Arc<[Payload]>,
-        wanted: Vec<usize>,
-    ) -> std::sync::mpsc::Sender<usize> {
-        let (credit, consumed) = std::sync::mpsc::channel();
-        let outbox = self.outbox.clone();
-        tokio::task::spawn_blocking(move || {
-            payload::stream(&payloads, &wanted, &consumed, |piece| {
-                drop(outbox.send(route, &Request::Payload { id, piece }))
-            });
-        });
-        credit
-    }
-}
-
-fn failed(refusal: Refusal) -> TransportError {
-    TransportError::Failed(refusal.message)
 }
 
 struct CancelOnDrop<'a> {

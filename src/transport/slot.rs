@@ -1,14 +1,18 @@
 //! One endpoint's connection and helper: made when first needed, and made anew when lost.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
 use tokio::sync::Mutex;
 
+use super::escalation::command_line;
 use super::process::Process;
-use super::session::Session;
+use super::session::{Answer, Order, Session};
 use super::ssh::{Client, LastFailure, Link, Need, Tty};
-use super::{Endpoint, SshLogin, TransportError, bootstrap, local};
+use super::{Endpoint, Escalation, SshLogin, Target, TransportError, bootstrap, local, prompts};
+use crate::wire::Outcome;
+use crate::wire::handshake::{NOWHERE, Signal};
 
 /// The lock is held while connecting, so that everyone who needs the host waits for the same attempt.
 #[derive(Default)]
@@ -18,32 +22,50 @@ pub struct Slot(Mutex<State>);
 struct State {
     link: Option<Link>,
     session: Option<Arc<Session>>,
+    /// Become helpers on channels of their own, where the login user can run no helper.
+    unrelayed: HashMap<Escalation, Arc<Session>>,
     failure: LastFailure,
 }
 
 impl Slot {
-    pub async fn session(
-        &self,
-        client: &Client,
-        endpoint: &Endpoint,
-        need: Need,
-    ) -> Result<Arc<Session>, TransportError> {
+    /// A call is sent a second time only when the host has said that it did not run.
+    pub async fn call(&self, client: &Client, target: &Target, mut order: Order) -> Result<Outcome, TransportError> {
+        loop {
+            match self.send(client, target, &order).await? {
+                Answer::Done(outcome) => return Ok(outcome),
+                Answer::TryAgain if !order.insist => order.insist = true,
+                Answer::TryAgain => return Err(TransportError::Failed("the helper would not run the task".into())),
+                Answer::Nowhere => return Err(TransportError::Failed(NOWHERE.into())),
+            }
+        }
+    }
+
+    async fn send(&self, client: &Client, target: &Target, order: &Order) -> Result<Answer, TransportError> {
         let asked = Instant::now();
+        let escalation = target.escalation.as_ref();
         let mut state = self.0.lock().await;
-        if let Some(session) = state.session.as_ref().filter(|session| session.is_open()) {
-            return Ok(session.clone());
+        if !escalation.is_some_and(|escalation| state.unrelayed.contains_key(escalation)) {
+            let session = state.session(client, &target.endpoint, Need::Task, asked).await?;
+            drop(state);
+            match session.call(escalation, order).await? {
+                Answer::Nowhere => state = self.0.lock().await,
+                answer => return Ok(answer),
+            }
         }
-        if state.session.take().is_some() {
-            // Whatever ended the helper may have left the connection half dead.
-            state.link = None;
-        }
-        let process = match endpoint {
-            Endpoint::Local => local::start_helper().map_err(|error| {
-                TransportError::Failed(format!("cannot start the local helper from memory: {error}"))
-            })?,
-            Endpoint::Ssh(login) => state.exec(client, login, need, asked, &bootstrap::command(), Tty::No).await?,
+        let (Endpoint::Ssh(login), Some(escalation)) = (&target.endpoint, escalation) else {
+            return Ok(Answer::Nowhere);
         };
-        Ok(state.session.insert(Arc::new(Session::start(process))).clone())
+        let session = state.unrelayed_session(client, login, escalation, asked).await?;
+        drop(state);
+        session.call(None, order).await
+    }
+
+    pub async fn prepare(&self, client: &Client, target: &Target) {
+        let asked = Instant::now();
+        let session = self.0.lock().await.session(client, &target.endpoint, Need::Early, asked).await;
+        if let (Ok(session), Some(escalation)) = (session, &target.escalation) {
+            session.prepare(escalation);
+        }
     }
 
     pub async fn exec(&self, client: &Client, login: &SshLogin, command: &str) -> Result<Process, TransportError> {
@@ -54,9 +76,8 @@ impl Slot {
     /// Does not wait for an attempt that is still connecting.
     pub async fn close(&self) {
         let Ok(state) = self.0.try_lock().map(|mut state| std::mem::take(&mut *state)) else { return };
-        if let Some(session) = state.session.and_then(Arc::into_inner) {
-            session.close().await;
-        }
+        let sessions = state.session.into_iter().chain(state.unrelayed.into_values()).filter_map(Arc::into_inner);
+        futures::future::join_all(sessions.map(Session::close)).await;
         if let Some(link) = state.link {
             link.close().await;
         }
@@ -64,6 +85,50 @@ impl Slot {
 }
 
 impl State {
+    async fn session(
+        &mut self,
+        client: &Client,
+        endpoint: &Endpoint,
+        need: Need,
+        asked: Instant,
+    ) -> Result<Arc<Session>, TransportError> {
+        if let Some(session) = self.session.as_ref().filter(|session| session.takes_calls()) {
+            return Ok(session.clone());
+        }
+        if self.session.take().is_some_and(|session| session.was_lost()) {
+            // Whatever ended the helper may have left the connection half dead.
+            self.link = None;
+        }
+        let process = match endpoint {
+            Endpoint::Local => local::start_helper().map_err(|error| {
+                TransportError::Failed(format!("cannot start the local helper from memory: {error}"))
+            })?,
+            Endpoint::Ssh(login) => self.exec(client, login, need, asked, &bootstrap::command(), Tty::No).await?,
+        };
+        Ok(self.session.insert(Arc::new(Session::start(process))).clone())
+    }
+
+    async fn unrelayed_session(
+        &mut self,
+        client: &Client,
+        login: &SshLogin,
+        escalation: &Escalation,
+        asked: Instant,
+    ) -> Result<Arc<Session>, TransportError> {
+        if let Some(session) = self.unrelayed.get(escalation).filter(|session| session.takes_calls()) {
+            return Ok(session.clone());
+        }
+        let launch = escalation.launch(&bootstrap::SCRIPT)?;
+        // Prompts come on stderr.
+        let command =
+            command_line(&["/bin/sh".into(), "-c".into(), format!("exec {} 2>&1", command_line(&launch.arguments))]);
+        let mut process = self.exec(client, login, Need::Task, asked, &command, Tty::No).await?;
+        prompts::answer_until(Signal::Shell, &launch, &mut process).await?;
+        let session = Arc::new(Session::start(process));
+        self.unrelayed.insert(escalation.clone(), session.clone());
+        Ok(session)
+    }
+
     async fn exec(
         &mut self,
         client: &Client,

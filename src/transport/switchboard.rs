@@ -22,8 +22,15 @@ struct State {
     ended: HashMap<Route, Fate>,
 }
 
-/// A helper either never started, or was lost.
-type Fate = Result<Refusal, TransportError>;
+/// How a route ended.
+#[derive(Clone)]
+pub enum Fate {
+    /// The become helper never started.
+    Refused(Refusal),
+    /// The login helper never started, for want of a place to run from.
+    Nowhere,
+    Broken(TransportError),
+}
 
 impl State {
     fn fate(&self, route: Route) -> Option<&Fate> {
@@ -43,16 +50,17 @@ impl Switchboard {
         state.last_route
     }
 
-    /// The receiver closes early if the route ends, or has ended.
-    pub fn add_call(&self, route: Route) -> (CallId, mpsc::Receiver<Progress>) {
-        let (sender, receiver) = mpsc::channel(4);
+    /// Gives nothing if the route has ended. The receiver closes early if it ends later.
+    pub fn add_call(&self, route: Route) -> Option<(CallId, mpsc::Receiver<Progress>)> {
         let mut state = lock(&self.0);
+        if state.fate(route).is_some() {
+            return None;
+        }
+        let (sender, receiver) = mpsc::channel(4);
         state.last_call += 1;
         let id = state.last_call;
-        if state.fate(route).is_none() {
-            state.calls.insert(id, (route, sender));
-        }
-        (id, receiver)
+        state.calls.insert(id, (route, sender));
+        Some((id, receiver))
     }
 
     pub fn forget(&self, id: CallId) {
@@ -72,16 +80,15 @@ impl Switchboard {
     }
 
     pub fn was_refused(&self, route: Route) -> bool {
-        matches!(lock(&self.0).fate(route), Some(Ok(_)))
+        matches!(lock(&self.0).fate(route), Some(Fate::Refused(_)))
     }
 
-    /// Why a call's receiver closed early.
-    pub fn fate(&self, route: Route) -> Fate {
-        lock(&self.0).fate(route).cloned().expect("receivers close early only when their route has ended")
+    pub fn fate(&self, route: Route) -> Option<Fate> {
+        lock(&self.0).fate(route).cloned()
     }
 
-    pub fn end(&self, error: TransportError) {
-        lock(&self.0).end(DIRECT, Err(error));
+    pub fn end(&self, fate: Fate) {
+        lock(&self.0).end(DIRECT, fate);
     }
 
     /// Waits while the call is behind, which holds the host back. Replies that `from` may not give are dropped.
@@ -94,8 +101,8 @@ impl Switchboard {
                 }
                 return;
             }
-            Reply::Refused { route, refusal } => (route, Ok(refusal)),
-            Reply::Ended { route } => (route, Err(TransportError::lost("the become user's helper was ended"))),
+            Reply::Refused { route, refusal } => (route, Fate::Refused(refusal)),
+            Reply::Ended { route } => (route, Fate::Broken(TransportError::lost("the become user's helper was ended"))),
         };
         let mut state = lock(&self.0);
         if from == DIRECT && (1..=state.last_route).contains(&route) {
@@ -106,7 +113,7 @@ impl Switchboard {
     fn call_for(&self, from: Route, id: CallId, progress: &Progress) -> Option<mpsc::Sender<Progress>> {
         let mut state = lock(&self.0);
         let sender = state.calls.get(&id).filter(|(route, _)| *route == from)?.1.clone();
-        if matches!(progress, Progress::Done(_)) {
+        if matches!(progress, Progress::Done(_) | Progress::Stale) {
             state.calls.remove(&id);
         }
         Some(sender)

@@ -3,7 +3,9 @@
 use std::io::{self, ErrorKind, Read};
 
 use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, DeserializeSeed};
+
+use super::census::{Census, MAX_VALUES};
 
 /// Which helper a frame is for, or from. The login user's helper passes the others' frames on unread.
 pub type Route = u32;
@@ -63,8 +65,51 @@ impl Frame {
     }
 
     pub fn decode<T: DeserializeOwned>(&self) -> io::Result<T> {
-        let mut decoder = rmp_serde::Deserializer::from_read_ref(&self.body);
-        decoder.set_max_depth(MAX_DEPTH);
-        T::deserialize(&mut decoder).map_err(|error| io::Error::new(ErrorKind::InvalidData, error))
+        let decoder = || {
+            let mut decoder = rmp_serde::Deserializer::from_read_ref(&self.body);
+            decoder.set_max_depth(MAX_DEPTH);
+            decoder
+        };
+        let counted = if self.body.len() > MAX_VALUES { Census(&mut 0).deserialize(&mut decoder()) } else { Ok(()) };
+        counted
+            .and_then(|()| T::deserialize(&mut decoder()))
+            .map_err(|error| io::Error::new(ErrorKind::InvalidData, error))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value as Json, json};
+
+    use super::*;
+
+    fn decode(body: Vec<u8>) -> io::Result<Json> {
+        Frame { route: DIRECT, body }.decode()
+    }
+
+    #[test]
+    fn a_message_survives_a_change_of_route() {
+        let message = json!({"text": "x".repeat(MAX_VALUES), "rest": [1, -1, 0.5, null, true]});
+        let frame = Frame::read(&mut &encode(7, &message).unwrap()[..]).unwrap();
+        assert_eq!(frame.route, 7);
+        let frame = Frame::read(&mut &frame.rerouted(9)[..]).unwrap();
+        assert_eq!((frame.route, frame.decode::<Json>().unwrap()), (9, message));
+    }
+
+    #[test]
+    fn a_frame_that_is_cut_short_is_an_error() {
+        let bytes = encode(DIRECT, &"text").unwrap();
+        assert!((0..bytes.len()).all(|length| Frame::read(&mut &bytes[..length]).is_err()));
+    }
+
+    #[test]
+    fn length_depth_and_count_are_bounded() {
+        assert!(parse_header(header(DIRECT, MAX_LENGTH)).is_ok());
+        assert!(parse_header(header(DIRECT, MAX_LENGTH + 1)).is_err());
+        let (list_of_one, long_list, null) = (0x91, 0xdd, 0xc0);
+        assert!(decode([vec![list_of_one; 100], vec![null]].concat()).is_ok());
+        assert!(decode([vec![list_of_one; 100_000], vec![null]].concat()).is_err());
+        let nulls = [&[long_list][..], &(MAX_VALUES as u32).to_be_bytes(), &vec![null; MAX_VALUES]].concat();
+        assert!(decode(nulls).unwrap_err().to_string().contains("more than"));
     }
 }

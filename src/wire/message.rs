@@ -22,6 +22,8 @@ pub enum Request {
         id: CallId,
         call: Call,
         inline: Vec<ByteBuf>,
+        /// Run it even if the helper is stale.
+        insist: bool,
     },
     Payload {
         id: CallId,
@@ -35,6 +37,10 @@ pub enum Request {
         route: Route,
         launch: Launch,
         script: String,
+    },
+    /// End that helper before going on to the next request.
+    Retire {
+        route: Route,
     },
 }
 
@@ -70,4 +76,6 @@ pub enum Progress {
     Consumed(usize),
     Download(ByteBuf),
     Done(Box<Outcome>),
+    /// The call has not run, because a helper that started now would have another environment.
+    Stale,
 }

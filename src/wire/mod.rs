@@ -1,6 +1,7 @@
 //! What the controller and the helper say to each other.
 
 mod call;
+mod census;
 pub mod escalation;
 pub mod frame;
 pub mod handshake;

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures::FutureExt;
-use russh::client::{self, ChannelOpenHandle, Handle, Msg, Session};
+use russh::client::{self, ChannelOpenHandle, DisconnectReason, Handle, Msg, Session};
 use russh::keys::PublicKeyOrCertificate;
 use russh::{Channel, ChannelMsg, ChannelReadHalf, ChannelStream, Disconnect, Preferred};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, DuplexStream};
@@ -33,6 +33,8 @@ pub struct Connection {
 struct Shared {
     host_key: OnceLock<PublicKeyOrCertificate>,
     forwarded_agent: OnceLock<PathBuf>,
+    /// Why the connection ended.
+    end: OnceLock<String>,
 }
 
 pub struct Events(Arc<Shared>);
@@ -49,6 +51,15 @@ impl client::Handler for Events {
             plain => PublicKeyOrCertificate::PublicKey { key: plain.public_key(), hash_alg: None },
         };
         Ok(self.0.host_key.set(key).is_ok())
+    }
+
+    async fn disconnected(&mut self, reason: DisconnectReason<russh::Error>) -> std::result::Result<(), russh::Error> {
+        self.0.end.get_or_init(|| match reason {
+            DisconnectReason::ReceivedDisconnect(farewell) => format!("sshd said {:?}", farewell.message),
+            DisconnectReason::Error(russh::Error::KeepaliveTimeout) => "it stopped answering keepalives".into(),
+            DisconnectReason::Error(error) => error.to_string(),
+        });
+        Ok(())
     }
 
     async fn server_channel_open_agent_forward(
@@ -121,7 +132,12 @@ impl Connection {
         let connection = self.clone();
         tokio::spawn(async move {
             tokio::select! {
-                exit = collect(messages, output) => drop(report.send(exit)),
+                mut exit = collect(messages, output) => {
+                    if let (None, Some(end)) = (exit.code, connection.shared.end.get()) {
+                        exit.stderr = end.clone().into();
+                    }
+                    drop(report.send(exit));
+                }
                 () = report.closed() => {}
             }
             let _ = requests.close().await;

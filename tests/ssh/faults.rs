@@ -1,0 +1,93 @@
+//! Connections that break, and hosts that do not answer as they should.
+
+use std::net::TcpListener;
+use std::time::Duration;
+
+use runbook::transport::{SshLogin, TransportError};
+
+use crate::client::{Client, copies, is_alive, login, over, shell, target, with_options};
+use crate::support::{Sshd, wait_until};
+
+/// Sets `$session` to the sshd process that serves the helper.
+const FIND_SESSION: &str = "session=$(cut -d' ' -f4 /proc/$PPID/stat); grep -q ^sshd /proc/$session/comm || exit";
+
+fn loss(result: Result<runbook::wire::Outcome, TransportError>) -> String {
+    match result {
+        Err(TransportError::Unreachable(message)) if message.contains("outcome is unknown") => message,
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn after_a_lost_connection_the_command_finishes_once_and_the_next_task_reconnects() {
+    let sshd = Sshd::start("");
+    let (client, target) = (Client::new(), target(&sshd));
+    let helper = client.sh(&target, "mkfifo ~/pipe; echo $PPID");
+    let script = format!("echo began >>~/log; {FIND_SESSION}; kill -9 $session; cat ~/pipe >>~/log");
+    loss(client.call(&target, shell(&script), Vec::new()));
+    client.sh(&target, "echo finished >~/pipe");
+    wait_until("the first helper exits", || !is_alive(&helper));
+    assert_eq!((sshd.read("home/log").as_str(), sshd.logins()), ("began\nfinished\n", 2));
+}
+
+#[test]
+fn a_killed_helper_is_replaced() {
+    let sshd = Sshd::start("");
+    let (client, target) = (Client::new(), target(&sshd));
+    loss(client.call(&target, shell("kill -9 $PPID"), Vec::new()));
+    client.reaches(&target);
+}
+
+#[test]
+fn a_frozen_host_is_noticed_by_keepalives() {
+    let sshd = Sshd::start("");
+    let target = with_options(&sshd, "-o ServerAliveInterval=1 -o ServerAliveCountMax=3");
+    let freeze = format!("{FIND_SESSION}; echo $session >~/session; kill -STOP $session; sleep 1");
+    let result = Client::new().call(&target, shell(&freeze), Vec::new());
+    sshd.shell("kill -9 $(cat home/session)");
+    assert!(loss(result).contains("keepalives"));
+}
+
+#[test]
+fn a_port_that_is_closed_or_silent_is_unreachable() {
+    let sshd = Sshd::start("");
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = Some(silent.local_addr().unwrap().port());
+    let target = over(SshLogin { port, timeout: Duration::from_secs(1), ..login(&sshd) });
+    let client = Client::new();
+    client.is_unreachable(&target, "timed out");
+    drop(silent);
+    client.is_unreachable(&target, "Connection refused");
+}
+
+#[test]
+fn an_early_failure_does_not_count_once_it_is_mended() {
+    let sshd = Sshd::start("");
+    let (client, target) = (Client::new(), target(&sshd));
+    sshd.write("authorized_keys", "");
+    client.prepare(&target);
+    wait_until("the early attempt has failed", || sshd.logged("[preauth]") > 0);
+    sshd.write("authorized_keys", &sshd.read("key.pub"));
+    client.reaches(&target);
+}
+
+#[test]
+fn connections_that_max_startups_drops_are_made_again() {
+    let sshd = Sshd::start("MaxStartups 4");
+    Client::new().reaches(&target(&sshd));
+    assert_eq!(Client::new().all_at_once(&copies(&login(&sshd), 12)), ["here"; 12]);
+    assert!(sshd.logged("MaxStartups") > 0);
+}
+
+#[test]
+fn replies_that_are_not_frames_end_only_the_session() {
+    for (output, complaint) in [
+        (r"printf 'runbook-signal:ready\n\377\377\377\377\0\0\0\0'", "over the limit"),
+        (r"printf 'runbook-signal:ready\n\0\0\0\4\0\0\0\0junk'", "malformed reply"),
+        ("yes", "before"),
+    ] {
+        let sshd = Sshd::start("ForceCommand sh @DIR@/reply");
+        sshd.write("reply", &format!("{output}; cat >/dev/null"));
+        Client::new().is_unreachable(&target(&sshd), complaint);
+    }
+}
