@@ -115,6 +115,10 @@ fn scalar_text(value: &Value) -> String {
 
 /// Python's `json.loads`. Nothing in the result is trusted.
 pub fn parse(text: &str) -> Result<Value> {
+    if let Some(value) = super::yaml::parse_json(text) {
+        return Ok(value);
+    }
+    // For the error, which says what is wrong and where.
     let json: serde_json::Value =
         serde_json::from_str(text).map_err(|error| super::Diagnostic::new(error.to_string()))?;
     Ok(json.into())

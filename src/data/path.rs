@@ -36,7 +36,8 @@ pub fn normalize(path: &Path) -> PathBuf {
     normal
 }
 
-fn expand_variables(text: &str, variable: &dyn Fn(&str) -> Option<String>) -> String {
+/// `os.path.expandvars`.
+pub fn expand_variables(text: &str, variable: &dyn Fn(&str) -> Option<String>) -> String {
     static REFERENCE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\$([A-Za-z0-9_]+|\{[^}]*\})").expect("the pattern is valid"));
     if !text.contains('$') {

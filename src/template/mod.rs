@@ -1,10 +1,28 @@
 //! Jinja as Ansible evaluates it.
 
-use std::path::{Path, PathBuf};
+mod condition;
+mod eval;
+mod file;
+mod filters;
+mod lookups;
+mod predicates;
+mod python;
+mod registry;
+mod runtime;
+mod search;
+mod syntax;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::data::{Loader, Map, Result, Value};
+use runtime::{Context, Engine, Exporter, Fault, Outcome, Val, marks};
+pub use search::find_file;
+use syntax::{Mode, Site};
+
+use crate::data::{Diagnostic, Kind, Loader, Map, Result, Value, json};
 
 /// The variables that a template can read. `hostvars`, `vars` and `omit` are made here, not asked for.
 pub trait Variables {
@@ -26,6 +44,11 @@ pub trait Variables {
     /// The hosts that a pattern selects.
     fn matching_hosts(&self, _pattern: &str) -> Result<Vec<Arc<str>>> {
         Ok(Vec::new())
+    }
+
+    /// The name of the task's module, by which `first_found` chooses between `files`, `templates` and `vars`.
+    fn action(&self) -> Option<Arc<str>> {
+        None
     }
 }
 
@@ -63,81 +86,118 @@ pub struct FileOptions {
 
 /// Renders values, and keeps every template that it has parsed. One serves the whole run.
 pub struct Templar {
-    loader: Rc<Loader>,
+    engine: Rc<Engine>,
 }
 
 impl Templar {
-    pub fn new(loader: Rc<Loader>, _options: Options) -> Templar {
-        Templar { loader }
+    pub fn new(loader: Rc<Loader>, options: Options) -> Templar {
+        Templar { engine: Engine::new(loader, options).into() }
     }
 
     pub fn loader(&self) -> &Rc<Loader> {
-        &self.loader
+        &self.engine.loader
     }
 
     /// Renders every trusted string inside `value`, but no key, and decrypts vaulted ones. Members that come
     /// out as `omit` are dropped; if the whole value does, the result is `None`.
-    pub fn render(&self, value: &Value, _scope: &Scope) -> Result<Option<Value>> {
-        Ok(Some(value.clone()))
+    pub fn render(&self, value: &Value, scope: &Scope) -> Result<Option<Value>> {
+        self.within(scope, value, |context| Exporter::judged_by(&self.engine).data(value, &context.reader()))
     }
 
-    /// Like `render`, but an undefined part becomes a note that says so, and a warning, as in task names.
-    pub fn render_leniently(&self, value: &Value, _scope: &Scope) -> Result<Value> {
-        Ok(value.clone())
+    /// Like `render`, but a part that fails becomes a note that says so, and a warning, as in task names.
+    pub fn render_leniently(&self, value: &Value, scope: &Scope) -> Result<Value> {
+        self.engine.leniently(|_| true, || self.render(value, scope)).map(Option::unwrap_or_default)
     }
 
     /// The value of a bare expression, as in `debug: var=`, with undefined parts as in `render_leniently`.
-    pub fn inspect(&self, expression: &Value, _scope: &Scope) -> Result<Value> {
-        Ok(expression.clone())
+    pub fn inspect(&self, expression: &Value, scope: &Scope) -> Result<Value> {
+        self.engine.leniently(Fault::is_undefined, || self.evaluate(expression, scope))
     }
 
-    /// The value of a bare expression.
-    pub fn evaluate(&self, expression: &Value, _scope: &Scope) -> Result<Value> {
-        Ok(expression.clone())
+    /// The value of a bare expression. `omit` is null.
+    pub fn evaluate(&self, expression: &Value, scope: &Scope) -> Result<Value> {
+        self.within(scope, expression, |context| {
+            self.settle(condition::expression(context, expression, Mode::Expression)?)
+        })
     }
 
     /// One entry of `when`, `until` and the like. The result is a boolean, with the marks of what it read.
-    pub fn condition(&self, condition: &Value, _scope: &Scope) -> Result<Value> {
-        Ok(condition.is_truthy().into())
+    pub fn condition(&self, condition: &Value, scope: &Scope) -> Result<Value> {
+        let result = self.within(scope, condition, |context| self.settle(condition::holds(context, condition)?.into()));
+        result
+            .map_err(|error| if error.undefined { error.context("Error while evaluating conditional") } else { error })
     }
 
     /// A template file's text, with `ansible_managed` and the `template_*` variables set. The result is a string.
-    pub fn render_file(&self, _path: &Path, _options: &FileOptions, _scope: &Scope) -> Result<Value> {
-        Ok("".into())
+    pub fn render_file(&self, path: &Path, options: &FileOptions, scope: &Scope) -> Result<Value> {
+        self.within(scope, &Value::NULL, |context| {
+            let result = self.settle(file::render(context, path, options, Map::new())?)?;
+            let text = match result.kind {
+                Kind::Null => "".into(),
+                Kind::List(_) | Kind::Map(_) => json::dump(&result, &json::Style::default()).into(),
+                _ => result.to_text(),
+            };
+            Ok(Value::from(text).marked(marks::seen()))
+        })
     }
 
     /// The items of `with_<lookup>: terms`. The terms are not rendered yet.
-    pub fn loop_items(&self, _lookup: &str, terms: &Value, _scope: &Scope) -> Result<Vec<Value>> {
-        Ok(terms.as_items().to_vec())
+    pub fn loop_items(&self, lookup: &str, terms: &Value, scope: &Scope) -> Result<Vec<Value>> {
+        let items = self.within(scope, terms, |context| {
+            self.settle(lookups::for_loop(context, lookup, context.reader().read(terms)?)?)
+        })?;
+        Ok(items.as_items().iter().map(|item| item.clone().marked(items.marks)).collect())
     }
 
     /// Finds syntax errors, and unknown filters and tests that would surely be reached, without evaluating.
-    pub fn check(&self, _value: &Value) -> Result<()> {
-        Ok(())
+    pub fn check(&self, value: &Value) -> Result<()> {
+        match &value.kind {
+            Kind::List(items) => items.iter().try_for_each(|item| self.check(item)),
+            Kind::Map(map) => map.values().try_for_each(|item| self.check(item)),
+            _ if is_template(value) => self.compile(value, Mode::Inline),
+            _ => Ok(()),
+        }
     }
 
     /// The same for a condition.
-    pub fn check_condition(&self, _condition: &Value) -> Result<()> {
-        Ok(())
+    pub fn check_condition(&self, condition: &Value) -> Result<()> {
+        let condition = condition::trimmed(condition.clone());
+        match condition.as_str() {
+            Some(text) if self.engine.cache.standard.encloses(text) => self.check(&condition),
+            Some(text) if !text.is_empty() && condition.is_trusted() => self.compile(&condition, Mode::Condition),
+            _ => Ok(()),
+        }
     }
 
     /// The same for a template file.
-    pub fn check_file(&self, _path: &Path, _options: &FileOptions) -> Result<()> {
+    pub fn check_file(&self, path: &Path, options: &FileOptions) -> Result<()> {
+        Site::of_file(&self.engine.cache, self.loader().read_source(path)?, &file::dialect(&options.overrides)?)?;
         Ok(())
+    }
+
+    fn compile(&self, text: &Value, mode: Mode) -> Result<()> {
+        let cache = &self.engine.cache;
+        Site::compile(cache, &text.to_text(), text.origin, mode, &cache.standard)?;
+        Ok(())
+    }
+
+    fn within<T>(&self, scope: &Scope, subject: &Value, work: impl FnOnce(&Context) -> Outcome<T>) -> Result<T> {
+        let context = Context { engine: self.engine.clone(), scope: scope.clone(), folders: None };
+        let (result, _) = marks::isolated(|| work(&context));
+        result.map_err(|fault| Diagnostic::from(fault).at(subject.origin))
+    }
+
+    fn settle(&self, val: Val) -> Outcome<Value> {
+        Exporter::judged_by(&self.engine).result(&val).map(Option::unwrap_or_default)
     }
 }
 
-/// Whether rendering could change this value or anything inside it.
+/// Whether this is a string that rendering would evaluate.
 pub fn is_template(value: &Value) -> bool {
-    value.is_trusted() && value.as_str().is_some_and(|text| ["{{", "{%", "{#"].iter().any(|mark| text.contains(mark)))
+    let opens = |text: &str| text.match_indices('{').any(|(at, _)| text[at + 1..].starts_with(['{', '%', '#']));
+    value.is_trusted() && value.as_str().is_some_and(|text| opens(text) || text.starts_with(syntax::HEADER))
 }
 
 pub fn lookup_names() -> impl Iterator<Item = &'static str> {
-    ["items"].into_iter()
-}
-
-/// Looks for `name` as Ansible does: in `subfolder` (`files`, `templates`, `vars`) of each folder in
-/// `ansible_search_path` and of `playbook_dir`, then in the folder itself. The error lists where it looked.
-pub fn find_file(_subfolder: &str, name: &str, _scope: &Scope) -> Result<PathBuf> {
-    Ok(name.into())
+    lookups::LOOKUPS.names()
 }

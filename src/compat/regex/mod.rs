@@ -10,6 +10,7 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 use fancy_regex::{RegexBuilder, RegexInput};
 
 pub use replacement::Replacement;
+pub use translate::control_escape;
 use translate::{Dollar, translate};
 
 const BACKTRACK_LIMIT: usize = 200_000_000;

@@ -33,6 +33,11 @@ pub fn parse_data(text: &str) -> Result<Vec<Value>> {
     compose::documents(&Input::new(text, None))
 }
 
+/// Python's `json.loads`, with integers of any size, `NaN` and `Infinity`. None if the text is not JSON.
+pub(super) fn parse_json(text: &str) -> Option<Value> {
+    json::document(&Input::new(text, None))
+}
+
 /// The single document in one of the user's files. JSON is tried first, because YAML reads some of it differently.
 pub(super) fn parse_file(file: File) -> Result<Value> {
     let input = Input::new(file.source.text(), Some(file));

@@ -1,0 +1,99 @@
+//! Lookups, which also stand behind `with_*`. To add one, write its function and list it in its family.
+
+mod files;
+mod lists;
+mod options;
+mod password;
+mod sequence;
+mod system;
+mod tables;
+mod variables;
+
+use super::registry::Registry;
+use super::runtime::{Args, Context, Fault, Outcome, Val};
+use crate::data::{Diagnostic, warn};
+
+/// One use of a lookup.
+pub struct Call<'a> {
+    context: &'a Context,
+    terms: Vec<Val>,
+    /// Only keywords.
+    options: Args,
+    is_loop: bool,
+}
+
+pub type Lookup = fn(Call) -> Outcome<Vec<Val>>;
+type Family = super::registry::Family<Lookup>;
+
+pub static LOOKUPS: Registry<Lookup> = Registry::new(
+    "lookup",
+    &[
+        files::FAMILY,
+        lists::FAMILY,
+        lists::COMMUNITY,
+        password::FAMILY,
+        sequence::FAMILY,
+        system::FAMILY,
+        tables::FAMILY,
+        variables::FAMILY,
+    ],
+);
+
+/// These deal with undefined terms and options themselves.
+const SEE_UNDEFINED: [&str; 2] = ["env", "first_found"];
+
+pub fn query(context: &Context, mut args: Args) -> Outcome<Val> {
+    args.take("wantlist");
+    Ok(call(context, args)?.unwrap_or_default().into())
+}
+
+/// One result stands by itself, and several strings are joined with commas.
+pub fn lookup(context: &Context, mut args: Args) -> Outcome<Val> {
+    if args.take("wantlist").flag()? {
+        return query(context, args);
+    }
+    let Some(results) = call(context, args)? else { return Ok(Val::None) };
+    Ok(match (&results[..], results.iter().map(Val::as_str).collect::<Option<Vec<_>>>()) {
+        ([only], _) => only.clone(),
+        ([_, ..], Some(texts)) => texts.join(",").into(),
+        _ => results.into(),
+    })
+}
+
+pub fn for_loop(context: &Context, name: &str, terms: Val) -> Outcome<Val> {
+    let terms = if terms.is_sequence() || matches!(terms, Val::Range(_)) { terms.members()? } else { vec![terms] };
+    run(name, Call { context, terms, options: Args::default(), is_loop: true }).map(Val::from)
+}
+
+/// Nothing if the lookup failed and `errors` lets it.
+fn call(context: &Context, mut args: Args) -> Outcome<Option<Vec<Val>>> {
+    let (name, errors) = (args.shift("name"), args.take("errors"));
+    let (name, terms) = (name.text()?, std::mem::take(&mut args.positional));
+    let errors = errors.choice(&["strict", "warn", "ignore"])?;
+    match run(name, Call { context, terms, options: args, is_loop: false }) {
+        Err(fault)
+            if errors != "strict" && !fault.is_undefined() && !fault.is_fatal() && LOOKUPS.find(name).is_ok() =>
+        {
+            if errors == "warn" {
+                warn(fault.into());
+            }
+            Ok(None)
+        }
+        results => results.map(Some),
+    }
+}
+
+fn run(name: &str, call: Call) -> Outcome<Vec<Val>> {
+    let unknown =
+        |error| Fault::explained(Diagnostic { message: format!("The lookup plugin '{name}' was not found."), ..error });
+    let lookup = LOOKUPS.find(name).map_err(unknown)?;
+    if !SEE_UNDEFINED.contains(&lookup.name) {
+        call.terms.iter().try_for_each(Val::check)?;
+        call.options.check()?;
+    }
+    (lookup.function)(call).map_err(|fault| fault.during(format_args!("The lookup plugin '{name}' failed")))
+}
+
+fn texts(terms: &[Val]) -> Outcome<Vec<&str>> {
+    terms.iter().map(Val::expect_str).collect()
+}

@@ -1,0 +1,51 @@
+//! Lookups that ask the controller: its environment and its shell.
+
+use std::process::{Command, Stdio};
+
+use super::{Call, Family, texts};
+use crate::template::registry::BUILTIN;
+use crate::template::runtime::{Context, Fault, Outcome, Val, fail};
+use crate::template::search;
+
+pub const FAMILY: Family =
+    Family { collections: BUILTIN, members: &[("env", environment), ("pipe", pipe), ("lines", lines)] };
+
+fn environment(call: Call) -> Outcome<Vec<Val>> {
+    let [default] = call.options.bind(["default"])?;
+    let read = |term: &str| {
+        let name = term.split_whitespace().next().unwrap_or_default();
+        match (std::env::var_os(name), default.or("")) {
+            (Some(value), _) => Val::from_bytes(value.into_encoded_bytes()),
+            (None, Val::Fault(fault)) if fault.is_undefined() && fault.missed_name().is_none() => {
+                Val::Fault(Fault::undefined(format!("The environment variable '{name}' is not set.")))
+            }
+            (None, default) => default,
+        }
+    };
+    Ok(texts(&call.terms)?.into_iter().map(read).collect())
+}
+
+fn shell(context: &Context, lookup: &str, term: &Val) -> Outcome<String> {
+    let line = term.to_text()?;
+    let mut command = Command::new("/bin/sh");
+    command
+        .args(["-c", &line])
+        .current_dir(search::base_folder(&context.scope))
+        .stdin(Stdio::null())
+        .stderr(Stdio::inherit());
+    let output = command.output().map_err(Fault::from_error)?;
+    if !output.status.success() {
+        let shown = if term.is_secret() { "<secret>" } else { &line };
+        fail!("lookup_plugin.{lookup}({shown}) returned {}", output.status.code().unwrap_or(-1));
+    }
+    String::from_utf8(output.stdout).map_err(Fault::from_error)
+}
+
+fn pipe(call: Call) -> Outcome<Vec<Val>> {
+    call.terms.iter().map(|term| Ok(shell(call.context, "pipe", term)?.trim_end().into())).collect()
+}
+
+fn lines(call: Call) -> Outcome<Vec<Val>> {
+    let outputs = call.terms.iter().map(|term| shell(call.context, "lines", term)).collect::<Outcome<Vec<_>>>()?;
+    Ok(outputs.iter().flat_map(|output| output.lines()).map(Val::from).collect())
+}

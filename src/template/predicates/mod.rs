@@ -1,0 +1,37 @@
+//! Jinja's tests, as in `x is defined`. To add one, write its function and list it in its family.
+
+mod comparisons;
+mod files;
+mod results;
+mod text;
+mod types;
+mod versions;
+
+use super::registry::Registry;
+use super::runtime::{Args, Fault, Outcome, Val};
+
+pub type Test = fn(&Val, Args) -> Outcome<bool>;
+type Family = super::registry::Family<Test>;
+
+pub static TESTS: Registry<Test> = Registry::new(
+    "test",
+    &[comparisons::FAMILY, files::FAMILY, results::FAMILY, text::FAMILY, types::FAMILY, versions::FAMILY],
+);
+
+/// An undefined argument passes through as the result, unless the test is one that deals with such.
+pub fn apply(name: &str, subject: Val, args: Args) -> Outcome<Val> {
+    let test = TESTS.find(name).map_err(Fault::explained)?;
+    let run = || {
+        if !types::SEE_UNDEFINED.contains(&test.name) {
+            subject.check()?;
+            args.check()?;
+        }
+        (test.function)(&subject, args).map(Val::Bool)
+    };
+    Val::deferred(run().map_err(|fault| fault.during(format_args!("The test plugin '{test}' failed"))))
+}
+
+/// The verdict of a test that takes no arguments.
+fn plain(args: Args, verdict: bool) -> Outcome<bool> {
+    args.none().map(|()| verdict)
+}

@@ -1,0 +1,134 @@
+//! Delimiters and whitespace rules, from a module's parameters or a `#jinja2:` header.
+
+use std::rc::Rc;
+
+use minijinja::syntax::SyntaxConfig;
+
+use super::SyntaxError;
+use super::literal::{mask_backslashes, unescape};
+use crate::data::Value;
+
+pub const HEADER: &str = "#jinja2:";
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Dialect {
+    block: [String; 2],
+    variable: [String; 2],
+    comment: [String; 2],
+    line_statement_prefix: String,
+    line_comment_prefix: String,
+    trim_blocks: bool,
+    lstrip_blocks: bool,
+    keep_trailing_newline: bool,
+    pub newline: String,
+}
+
+impl Default for Dialect {
+    fn default() -> Dialect {
+        Dialect {
+            block: ["{%", "%}"].map(String::from),
+            variable: ["{{", "}}"].map(String::from),
+            comment: ["{#", "#}"].map(String::from),
+            line_statement_prefix: String::new(),
+            line_comment_prefix: String::new(),
+            trim_blocks: true,
+            lstrip_blocks: false,
+            keep_trailing_newline: false,
+            newline: "\n".into(),
+        }
+    }
+}
+
+impl Dialect {
+    /// Changes one setting, by Jinja's name for it. Null leaves it as it is.
+    pub fn set(&mut self, name: &str, value: &Value) -> Result<(), String> {
+        let text = || value.as_str().map(String::from).ok_or(format!("{name} must be a string"));
+        let flag = || value.to_bool().ok_or(format!("{name} must be a boolean"));
+        match name {
+            _ if value.is_null() => {}
+            "block_start_string" => self.block[0] = text()?,
+            "block_end_string" => self.block[1] = text()?,
+            "variable_start_string" => self.variable[0] = text()?,
+            "variable_end_string" => self.variable[1] = text()?,
+            "comment_start_string" => self.comment[0] = text()?,
+            "comment_end_string" => self.comment[1] = text()?,
+            "line_statement_prefix" => self.line_statement_prefix = text()?,
+            "line_comment_prefix" => self.line_comment_prefix = text()?,
+            "trim_blocks" => self.trim_blocks = flag()?,
+            "lstrip_blocks" => self.lstrip_blocks = flag()?,
+            "keep_trailing_newline" => self.keep_trailing_newline = flag()?,
+            "newline_sequence" => match unescape(&text()?)? {
+                newline if matches!(&*newline, "\n" | "\r" | "\r\n") => self.newline = newline,
+                _ => return Err(r"newline_sequence needs to be one of: \n, \r or \r\n".into()),
+            },
+            _ => return Err(format!("Invalid '{HEADER}' override key '{name}'.")),
+        }
+        Ok(())
+    }
+
+    /// Whether a text could be a template.
+    pub fn occurs_in(&self, text: &str) -> bool {
+        text.starts_with(HEADER) || [&self.block, &self.variable, &self.comment].iter().any(|d| text.contains(&d[0]))
+    }
+
+    /// Whether a text starts and ends with delimiters.
+    pub fn encloses(&self, text: &str) -> bool {
+        let pairs = [&self.block, &self.variable, &self.comment];
+        text.starts_with(HEADER)
+            || pairs.iter().any(|d| text.starts_with(&d[0])) && pairs.iter().any(|d| text.ends_with(&d[1]))
+    }
+
+    /// minijinja lets `trim_blocks` remove the newline after `{% raw %}`, and Jinja2 does not.
+    pub(super) fn ends_with_raw_tag_and_newline(&self, text: &str) -> bool {
+        let opener = || {
+            let tag = text.strip_suffix('\n')?.trim_end_matches('\r').strip_suffix(&self.block[1])?;
+            Some(tag.trim_end().strip_suffix("raw")?.trim_end().trim_end_matches(['-', '+']))
+        };
+        opener().is_some_and(|opener| opener.ends_with(&self.block[0]))
+    }
+
+    /// Writes every line end in this dialect's way.
+    pub(super) fn normalize_newlines(&self, text: &str) -> String {
+        text.replace("\r\n", "\n").replace('\r', "\n").replace('\n', &self.newline)
+    }
+
+    /// The dialect that a text asks for, and where its body starts.
+    pub(super) fn read_header(self: &Rc<Self>, text: &str) -> Result<(Rc<Dialect>, usize), SyntaxError> {
+        let Some(rest) = text.strip_prefix(HEADER) else { return Ok((self.clone(), 0)) };
+        let refuse = |message| SyntaxError::new(message, 0);
+        let (line, body) =
+            rest.split_once('\n').ok_or(refuse(format!("Missing newline after '{HEADER}' override.")))?;
+        let mut dialect = Dialect::clone(self);
+        for pair in line.split(',') {
+            let no_colon = || refuse(format!("Missing key-value separator `:` in '{HEADER}' override pair '{pair}'."));
+            let (name, value) = pair.split_once(':').ok_or_else(no_colon)?;
+            header_value(value.trim()).and_then(|value| dialect.set(name.trim(), &value)).map_err(refuse)?;
+        }
+        Ok((dialect.into(), text.len() - body.len()))
+    }
+
+    pub(super) fn config(&self) -> Result<SyntaxConfig, String> {
+        let mut builder = SyntaxConfig::builder();
+        builder
+            .block_delimiters(mask_backslashes(&self.block[0]), mask_backslashes(&self.block[1]))
+            .variable_delimiters(mask_backslashes(&self.variable[0]), mask_backslashes(&self.variable[1]))
+            .comment_delimiters(mask_backslashes(&self.comment[0]), mask_backslashes(&self.comment[1]))
+            .line_statement_prefix(mask_backslashes(&self.line_statement_prefix))
+            .line_comment_prefix(mask_backslashes(&self.line_comment_prefix))
+            .trim_blocks(self.trim_blocks)
+            .lstrip_blocks(self.lstrip_blocks)
+            .keep_trailing_newline(self.keep_trailing_newline);
+        builder.build().map_err(|_| "Block, variable and comment start strings must be different.".into())
+    }
+}
+
+/// A Python literal.
+fn header_value(text: &str) -> Result<Value, String> {
+    let quoted = ['\'', '"'].iter().find_map(|&quote| text.strip_prefix(quote)?.strip_suffix(quote));
+    match (text, quoted) {
+        ("True" | "False", _) => Ok((text == "True").into()),
+        ("None", _) => Ok(Value::NULL),
+        (_, Some(inside)) => unescape(inside).map(Value::from),
+        _ => Err(format!("a '{HEADER}' value is True, False, None or a quoted string, not {text}")),
+    }
+}
