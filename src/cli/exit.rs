@@ -24,6 +24,10 @@ impl Failure {
         Failure(Exit::HostsUnreachable, error)
     }
 
+    pub fn usage(message: impl Into<String>) -> Failure {
+        Failure(Exit::BadOptions, Diagnostic::new(message))
+    }
+
     pub fn report(self) -> Exit {
         report::error(&self.1);
         self.0

@@ -1,11 +1,14 @@
 //! The command line: which command runs, and with which exit code it ends.
 
 mod adhoc;
+mod destination;
 mod exit;
+mod inventory;
 mod listing;
 mod options;
 mod playbook;
 mod session;
+mod vault;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -22,8 +25,11 @@ const STACK_BYTES: usize = 256 << 20;
 type Command = fn(Vec<OsString>) -> Result<Exit, Failure>;
 
 /// Each subcommand, and the Ansible command that it stands in for when started through a link of that name.
-const SUBCOMMANDS: &[(&str, &str, Command)] =
-    &[("adhoc", "ansible", |arguments| adhoc::run(Parser::parse_from(arguments)))];
+const SUBCOMMANDS: &[(&str, &str, Command)] = &[
+    ("adhoc", "ansible", |arguments| adhoc::run(Parser::parse_from(arguments))),
+    ("inventory", "ansible-inventory", |arguments| inventory::run(Parser::parse_from(arguments))),
+    ("vault", "ansible-vault", |arguments| vault::run(Parser::parse_from(arguments))),
+];
 
 pub fn main() -> ! {
     on_warning(|warning| report::warning(&warning));

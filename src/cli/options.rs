@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 use clap::{ArgAction, Args};
 
 use super::exit::{Exit, Failure};
-use crate::data::vault::Keyring;
+use crate::data::vault::{Keyring, PasswordSources};
 use crate::data::{Diagnostic, Loader, Map, Result, Source, Value, path};
 use crate::inventory::Inventory;
 use crate::playbook::parse_key_values;
@@ -54,10 +54,13 @@ pub struct VaultOptions {
 }
 
 impl VaultOptions {
+    pub fn sources(&self, settings: &Settings) -> PasswordSources {
+        settings.vault_sources(&self.ids, &self.password_files, self.ask)
+    }
+
     /// The templar, whose loader holds the vault passwords.
     pub fn templar(&self, settings: &Settings) -> Result<Rc<Templar>> {
-        let keyring =
-            Keyring::collect(&settings.vault_sources(&self.ids, &self.password_files, self.ask), &ask_password)?;
+        let keyring = Keyring::collect(&self.sources(settings), &ask_password)?;
         let options = template::Options {
             allow_broken_conditionals: settings.allow_broken_conditionals,
             ansible_managed: settings.ansible_managed.clone(),
@@ -100,7 +103,7 @@ impl InventoryOptions {
     /// The inventory within `--limit`, and the extra variables.
     pub fn load(&self, templar: &Templar, settings: &Settings) -> Result<(Inventory, Arc<Map>), Failure> {
         let extra_vars = Arc::new(self.extra_vars(templar.loader(), settings)?);
-        let mut inventory = Inventory::load_with(&self.sources(settings), extra_vars.clone(), templar, settings)?;
+        let mut inventory = Inventory::load(&self.sources(settings), extra_vars.clone(), templar, settings)?;
         self.limit.iter().try_for_each(|limit| inventory.limit_to(limit))?;
         Ok((inventory, extra_vars))
     }

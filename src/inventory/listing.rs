@@ -87,17 +87,14 @@ impl Listing<'_> {
         Ok(tables.into())
     }
 
-    /// A drawing of a group and all below it, whatever the limit.
-    pub fn as_graph(&self, group: &str, with_variables: bool) -> Result<String> {
+    /// A drawing of a group and all below it, whatever the limit. None if there is no such group.
+    pub fn as_graph(&self, group: &str, with_variables: bool) -> Result<Option<String>> {
         self.start()?;
-        let graph = &self.inventory.graph;
-        let top = graph.group_named(group).ok_or_else(|| {
-            Diagnostic::new("Pattern must be valid group name when using --graph")
-                .suggest(group, graph.group_ids().map(|id| &*graph.group(id).name))
-        })?;
+        let Some(top) = self.inventory.graph.group_named(group) else { return Ok(None) };
         let mut drawing = String::new();
         self.draw(top, 0, with_variables, &mut drawing)?;
-        Ok(drawing)
+        drawing.pop();
+        Ok(Some(drawing))
     }
 
     fn start(&self) -> Result<Progress> {

@@ -49,12 +49,8 @@ pub struct Inventory {
 impl Inventory {
     /// Each source is a file, a folder or a list of hosts with a comma in it. As in Ansible, one that cannot be
     /// parsed gives a warning unless the settings say otherwise. Nothing of it is used.
-    pub fn load(sources: &[String], templar: &Templar, settings: &Settings) -> Result<Inventory> {
-        Inventory::load_with(sources, Arc::default(), templar, settings)
-    }
-
-    /// The same with the extra variables, which the `constructed` plugin can be told to use.
-    pub fn load_with(
+    /// The `constructed` plugin can be told to use the extra variables.
+    pub fn load(
         sources: &[String],
         extra_variables: Arc<Map>,
         templar: &Templar,

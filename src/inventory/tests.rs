@@ -31,7 +31,12 @@ impl Project {
     }
 
     fn load(&self, source: &str) -> Result<Inventory> {
-        Inventory::load(&[self.folder.path().join(source).display().to_string()], &self.templar, &self.settings)
+        Inventory::load(
+            &[self.folder.path().join(source).display().to_string()],
+            Arc::default(),
+            &self.templar,
+            &self.settings,
+        )
     }
 
     /// The values of some variables, with the playbook in `play`.

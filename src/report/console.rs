@@ -92,9 +92,15 @@ pub fn print(stream: Stream, parts: &[(Style, &str)]) {
 pub fn bytes(stream: Stream, data: &[u8]) {
     // A closed pipe must not stop a run halfway through a play.
     let _ = match stream {
-        Stream::Out => io::stdout().write_all(data).and_then(|()| io::stdout().flush()),
+        Stream::Out => self::data(data),
         Stream::Err => io::stderr().write_all(data),
     };
+}
+
+/// Writes a command's result to standard output. Losing it is an error, unless the reader has just gone away.
+pub fn data(data: &[u8]) -> io::Result<()> {
+    let written = io::stdout().write_all(data).and_then(|()| io::stdout().flush());
+    written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
 
 /// A line of stars after a title, as wide as the terminal.

@@ -13,4 +13,4 @@ pub use adhoc::AdhocReport;
 pub use diagnostics::{error, warning};
 pub use listing::{ListedPlay, ListedTask, Listing};
 pub use playbook::PlaybookReport;
-pub use terminal::{Tty, ask_password};
+pub use terminal::{Tty, ask_password, read_line};

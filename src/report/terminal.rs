@@ -25,7 +25,7 @@ pub fn ask_password(prompt: &str) -> Result<String> {
     answer.ok_or_else(|| Diagnostic::new(format!("no answer was given to '{}'", prompt.trim_end_matches([':', ' ']))))
 }
 
-fn read_line(prompt: &str) -> Option<String> {
+pub fn read_line(prompt: &str) -> Option<String> {
     console::bytes(Stream::Err, prompt.as_bytes());
     io::stdin().lines().next()?.ok()
 }
