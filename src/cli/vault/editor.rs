@@ -76,15 +76,12 @@ fn private_folder() -> io::Result<tempfile::TempDir> {
 }
 
 /// Ctrl-C or a closed terminal reaches the editor too. We stay, to remove the plain text once it has gone.
+/// The handlers stay too, because our copy of the signal may arrive after the editor has ended.
 fn outlive(command: &mut Command) -> io::Result<ExitStatus> {
     extern "C" fn carry_on(_: libc::c_int) {}
-    // SAFETY: the handler does nothing. Unlike an ignored signal, a handled one is reset in the child.
-    let set = |signal, handler| (signal, unsafe { libc::signal(signal, handler) });
-    let signals = [libc::SIGINT, libc::SIGQUIT, libc::SIGHUP, libc::SIGTERM];
-    let before = signals.map(|signal| set(signal, carry_on as *const () as libc::sighandler_t));
-    let status = command.status();
-    for (signal, handler) in before {
-        set(signal, handler);
+    for signal in [libc::SIGINT, libc::SIGQUIT, libc::SIGHUP, libc::SIGTERM] {
+        // SAFETY: the handler does nothing. Unlike an ignored signal, a handled one is reset in the child.
+        unsafe { libc::signal(signal, carry_on as *const () as libc::sighandler_t) };
     }
-    status
+    command.status()
 }
