@@ -65,3 +65,22 @@ fn allow_prompt(flag: String) -> Option<String> {
     let (switches, value) = letters.split_at(letters.find(|c| "CDghpRrTtUu".contains(c)).unwrap_or(letters.len()));
     Some(format!("-{}{value}", switches.replace('n', ""))).filter(|flag| flag != "-")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_switch_that_forbids_a_prompt_is_removed() {
+        for (flag, expected) in [
+            ("-n", None),
+            ("--non-interactive", None),
+            ("-HnS", Some("-HS")),
+            ("-ngnogroup", Some("-gnogroup")),
+            ("--login", Some("--login")),
+            ("nogroup", Some("nogroup")),
+        ] {
+            assert_eq!(allow_prompt(flag.into()).as_deref(), expected);
+        }
+    }
+}

@@ -119,3 +119,21 @@ impl Switchboard {
         Some(sender)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn one_users_helper_cannot_answer_for_anothers() {
+        let switchboard = Switchboard::default();
+        let (root, nobody) = (switchboard.add_route(), switchboard.add_route());
+        let (id, mut replies) = switchboard.add_call(root).unwrap();
+        let done = || Reply::Call { id, progress: Progress::Done(Box::default()) };
+        switchboard.deliver(nobody, done()).await;
+        switchboard.deliver(nobody, Reply::Ended { route: root }).await;
+        assert!(replies.is_empty() && switchboard.is_open(root));
+        switchboard.deliver(root, done()).await;
+        assert!(matches!(replies.recv().await, Some(Progress::Done(_))) && !switchboard.is_busy());
+    }
+}

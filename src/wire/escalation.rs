@@ -131,3 +131,48 @@ impl<'a> Dialogue<'a> {
         phrases.iter().any(|phrase| text.contains(phrase))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn launch() -> Launch {
+        Launch { method: "su".into(), arguments: Vec::new(), password: Some("sesame".into()), terminal: false }
+    }
+
+    fn hear(dialogue: &mut Dialogue, text: &str) -> Option<Signal> {
+        dialogue.hear(text.as_bytes()).unwrap();
+        dialogue.next_signal()
+    }
+
+    #[test]
+    fn a_prompt_in_any_language_is_answered_once() {
+        for prompt in [SUDO_PROMPT, "Password: ", "Mot de passe : ", "密码："] {
+            let launch = launch();
+            let mut dialogue = Dialogue::new(&launch);
+            hear(&mut dialogue, &format!("It boils down to these three things:\n\n{prompt}"));
+            assert_eq!(dialogue.on_silence().unwrap(), "sesame\n");
+            hear(&mut dialogue, &format!("\nSorry, try again.\n{prompt}"));
+            let refusal = dialogue.on_silence().unwrap_err();
+            assert!(refusal.password_spent && refusal.message == "Incorrect su password");
+        }
+    }
+
+    #[test]
+    fn nothing_is_answered_once_the_shell_runs() {
+        let launch = launch();
+        let mut dialogue = Dialogue::new(&launch);
+        assert_eq!(hear(&mut dialogue, "Hello runbook-signal:shell\r\nPassword: "), Some(Signal::Shell));
+        assert!(dialogue.on_silence().is_err());
+    }
+
+    #[test]
+    fn an_echoed_password_stays_out_of_the_message() {
+        let launch = launch();
+        let mut dialogue = Dialogue::new(&launch);
+        hear(&mut dialogue, "Password: ");
+        dialogue.on_silence().unwrap();
+        hear(&mut dialogue, "sesame\r\naccount expired\r\n");
+        assert_eq!(dialogue.on_exit().message, "su failed: Password: ********\naccount expired");
+    }
+}

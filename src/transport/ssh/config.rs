@@ -88,8 +88,8 @@ impl Config {
     /// `ssh -G` lists every option, so only those that differ from its defaults count as set.
     async fn ask_openssh(&self, line: &CommandLine) -> Result<Options> {
         let bare = CommandLine { arguments: vec!["-F".into(), "none".into()], host: "defaults.invalid".into() };
-        let defaults = self.defaults.get_or_try_init(async || Ok(dump(&bare).await?.lines().map(Into::into).collect()));
-        let defaults: &HashSet<String> = defaults.await.map_err(|error: ConnectError| error)?;
+        let list_defaults = async || Result::Ok(dump(&bare).await?.lines().map(Into::into).collect());
+        let defaults = self.defaults.get_or_try_init(list_defaults).await?;
         let dump = dump(line).await?;
         let changed: HashSet<&str> = dump.lines().filter(|line| !defaults.contains(*line)).map(keyword).collect();
         // A lone `identityfile` may be one of the several defaults, so those lines always count.

@@ -19,6 +19,8 @@ use crate::transport::process::{self, Exit, MAX_STDERR, Process};
 
 /// What the host may send unacknowledged, which bounds a download's speed on a long link.
 const WINDOW: u32 = 8 << 20;
+/// A tunnel that waits to write does not read, and a full queue would hold up the very message that it waits for.
+const QUEUED_MESSAGES: usize = 1 << 16;
 const OPEN_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Connection {
@@ -56,7 +58,9 @@ impl client::Handler for Events {
     async fn disconnected(&mut self, reason: DisconnectReason<russh::Error>) -> std::result::Result<(), russh::Error> {
         self.0.end.get_or_init(|| match reason {
             DisconnectReason::ReceivedDisconnect(farewell) => format!("sshd said {:?}", farewell.message),
-            DisconnectReason::Error(russh::Error::KeepaliveTimeout) => "it stopped answering keepalives".into(),
+            DisconnectReason::Error(russh::Error::KeepaliveTimeout | russh::Error::InactivityTimeout) => {
+                "it stopped answering keepalives".into()
+            }
             DisconnectReason::Error(error) => error.to_string(),
         });
         Ok(())
@@ -91,6 +95,10 @@ impl Connection {
         config.window_size = WINDOW;
         config.keepalive_interval = Some(profile.keepalive_interval);
         config.keepalive_max = profile.keepalive_misses;
+        // Keepalives are not counted while a write is stuck, as it is when a host freezes during an upload.
+        let unanswered = profile.keepalive_interval.saturating_mul(profile.keepalive_misses.saturating_add(2) as u32);
+        config.inactivity_timeout = (profile.keepalive_misses > 0).then(|| unanswered.max(super::auth::GRACE));
+        config.channel_buffer_size = QUEUED_MESSAGES;
         // A jump host carries one for every host behind it.
         config.max_channels = usize::MAX;
         let shared = Arc::<Shared>::default();

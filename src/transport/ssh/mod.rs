@@ -18,6 +18,8 @@ mod pattern;
 mod profile;
 mod prompt;
 mod system;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
