@@ -36,8 +36,8 @@ impl Envelope {
             [_, _, cipher, ..] => return Err(Diagnostic::new(format!("Cipher '{cipher}' could not be found."))),
             _ => return Err(Diagnostic::new("Vault envelope format error.")),
         };
-        let [salt, signature, ciphertext] = decode_body(body).ok_or_else(|| {
-            Diagnostic::new("Vault format unhexlify error.").help("the encrypted text was cut short or edited")
+        let [salt, signature, ciphertext] = decode_body(body).map_err(|problem| {
+            Diagnostic::new(format!("Vault format {problem}")).help("the encrypted text was cut short or edited")
         })?;
         Ok(Envelope { id, salt, signature, ciphertext })
     }
@@ -53,8 +53,14 @@ impl Envelope {
     }
 }
 
-fn decode_body(body: &str) -> Option<[Vec<u8>; 3]> {
-    let fields = hex::decode(body.split_ascii_whitespace().collect::<String>()).ok()?;
-    let fields: Option<Vec<_>> = fields.split(|&byte| byte == b'\n').map(|field| hex::decode(field).ok()).collect();
-    fields?.try_into().ok()
+fn decode_body(body: &str) -> Result<[Vec<u8>; 3], &'static str> {
+    let decode = |digits: &[u8]| {
+        hex::decode(digits).map_err(|error| match error {
+            hex::FromHexError::OddLength => "unhexlify error: Odd-length string",
+            _ => "unhexlify error: Non-hexadecimal digit found",
+        })
+    };
+    let fields = decode(body.split_ascii_whitespace().collect::<String>().as_bytes())?;
+    let fields: Vec<_> = fields.split(|&byte| byte == b'\n').map(decode).collect::<Result<_, _>>()?;
+    fields.try_into().map_err(|_| "error: expected a salt, a signature and a ciphertext")
 }

@@ -57,13 +57,17 @@ impl Keyring {
         let mut failures = Vec::new();
         for (id, source) in labelled.chain(sources.files.iter().map(|file| (default_id.as_str(), file.as_str()))) {
             let name = if id.is_empty() { &default_id } else { id };
-            let secret = match source {
-                "prompt" => Ok(ask(&format!(" ({name})"), sources.confirm, prompt)?),
-                _ => keyring.read_secret(&path::absolute(source), id),
+            let secret = if source == "prompt" {
+                Ok(ask(&format!(" ({name})"), sources.confirm, prompt)?)
+            } else {
+                let file = path::absolute(source);
+                let stage =
+                    if file.exists() { "in vault password file loading" } else { "getting vault password file" };
+                keyring.read_secret(&file, id).map_err(|error| error.context(format!("Error {stage} ({name})")))
             };
             match secret {
                 Ok(secret) => keyring.passwords.push(Password::new(name, secret)),
-                Err(failure) => failures.push(failure.context(format!("Error getting vault password file ({name})"))),
+                Err(failure) => failures.push(failure),
             }
         }
         if sources.ask {

@@ -25,6 +25,8 @@ const DEFAULT_SOURCE: &str = "/etc/ansible/hosts";
 #[derive(Clone, Copy, PartialEq)]
 enum Format {
     HostList,
+    /// A list whose hosts may have ranges.
+    AdvancedHostList,
     Script,
     /// A YAML file that names its plugin.
     Auto,
@@ -39,6 +41,7 @@ impl Format {
     fn named(name: &str) -> Option<Format> {
         Some(match short_name(name) {
             "host_list" => Format::HostList,
+            "advanced_host_list" => Format::AdvancedHostList,
             "script" => Format::Script,
             "auto" => Format::Auto,
             "constructed" => Format::Constructed,
@@ -53,7 +56,7 @@ impl Format {
         let extension = file.extension().map(|extension| format!(".{}", extension.display())).unwrap_or_default();
         let is_yaml = extension.is_empty() || settings.yaml_valid_extensions.contains(&extension);
         match self {
-            Format::HostList => false,
+            Format::HostList | Format::AdvancedHostList => false,
             Format::Script => script::is_program(file),
             Format::Auto => extension == ".yml" || extension == ".yaml",
             Format::Constructed => is_yaml || extension == ".config",
@@ -97,8 +100,10 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn source(&mut self, source: &str) -> Result<()> {
-        if source.contains(',') && !Path::new(source).exists() && self.formats.contains(&Format::HostList) {
-            let outcome = host_list(source).and_then(|definitions| self.accept(source, definitions));
+        let list_format =
+            self.formats.iter().find(|format| matches!(format, Format::HostList | Format::AdvancedHostList));
+        if let Some(&format) = list_format.filter(|_| source.contains(',') && !Path::new(source).exists()) {
+            let outcome = host_list(source, format).and_then(|definitions| self.accept(source, definitions));
             return outcome.or_else(|error| self.skip(source, Some(error)));
         }
         let path = path::absolute(source);
@@ -117,12 +122,12 @@ impl Reader<'_> {
         let name = file.to_string_lossy();
         let mut failures = Vec::new();
         let mut content = Content { file, templar: self.templar, text: None };
+        if Format::Constructed.accepts(file, &self.inventory.settings) && !script::is_program(file) {
+            content.document().map_or(Ok(()), |document| refuse_plugin(&document))?;
+        }
         for format in self.formats.clone() {
             if !format.accepts(file, &self.inventory.settings) {
                 continue;
-            }
-            if matches!(format, Format::Auto | Format::Constructed | Format::Yaml) {
-                content.document().map_or(Ok(()), |document| refuse_plugin(&document))?;
             }
             let Some(outcome) = self.read(format, &mut content).transpose() else { continue };
             match outcome.and_then(|definitions| self.accept(&name, definitions)) {
@@ -141,7 +146,7 @@ impl Reader<'_> {
     fn read(&self, format: Format, content: &mut Content) -> Result<Option<Vec<Definition>>> {
         let inventory = &*self.inventory;
         match format {
-            Format::HostList => Ok(None),
+            Format::HostList | Format::AdvancedHostList => Ok(None),
             Format::Script => script::read(content.file, self.templar.loader(), &inventory.settings).map(Some),
             Format::Auto | Format::Constructed => {
                 let document = content.document()?;
@@ -205,13 +210,18 @@ fn refuse_plugin(document: &Value) -> Result<()> {
     }
 }
 
-fn host_list(list: &str) -> Result<Vec<Definition>> {
+fn host_list(list: &str, format: Format) -> Result<Vec<Definition>> {
     let group: Arc<str> = "ungrouped".into();
-    let host = |entry| {
-        let (name, port) = address::split_port(entry)?;
-        Ok(Definition::Host { name: name.into(), group: Some(group.clone()), port, variables: None })
-    };
-    list.split(',').map(str::trim).filter(|entry| !entry.is_empty()).map(host).collect()
+    let mut definitions = Vec::new();
+    for entry in list.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
+        if format == Format::AdvancedHostList {
+            definitions.extend(Definition::hosts(entry, &group, None)?);
+        } else {
+            let (name, port) = address::split_port(entry)?;
+            definitions.push(Definition::Host { name: name.into(), group: Some(group.clone()), port, variables: None });
+        }
+    }
+    Ok(definitions)
 }
 
 fn files_in(folder: &Path, settings: &Settings) -> Result<Vec<PathBuf>> {
@@ -231,11 +241,9 @@ fn files_in(folder: &Path, settings: &Settings) -> Result<Vec<PathBuf>> {
 /// The name of a host or a group in a YAML or JSON document.
 fn name_of(value: &Value, what: &str) -> Result<Arc<str>> {
     match value.as_str() {
-        Some("") => Err(value.error(format!("a {what}'s name cannot be empty"))),
+        Some("") => Err(value.error(format!("{what} must not be empty"))),
         Some(_) => Ok(value.to_text()),
-        None => {
-            Err(value.error(format!("a {what}'s name must be a string, not {}", value.repr())).help("put it in quotes"))
-        }
+        None => Err(value.error(format!("{what} {} must be a string", value.repr())).help("put it in quotes")),
     }
 }
 

@@ -27,7 +27,7 @@ pub fn read(script: &Path, loader: &Loader, settings: &Settings) -> Result<Vec<D
     let groups = listing.as_map().ok_or_else(|| listing.error("an inventory script must print a JSON object"))?;
     let mut definitions = Vec::new();
     for (name, content) in groups.iter().filter(|(name, _)| name.as_str() != Some("_meta")) {
-        group(&name_of(name, "group")?, content, &mut definitions)?;
+        group(&name_of(name, "Group name")?, content, &mut definitions)?;
     }
     let name = |definition: &Definition| match definition {
         Definition::Host { name, .. } => Some(name.clone()),
@@ -56,10 +56,10 @@ fn group(name: &Arc<str>, content: &Value, definitions: &mut Vec<Definition>) ->
     let variables = map_of(variables.unwrap_or(&Value::NULL), "'vars'")?;
     definitions.push(Definition::Group { name: name.clone(), variables });
     for host in list(if content.as_map().is_some() { hosts } else { Some(content) }, "hosts")? {
-        definitions.push(Definition::member(name, &name_of(host, "host")?));
+        definitions.push(Definition::member(name, &name_of(host, "Host pattern")?));
     }
     for child in list(children, "children")? {
-        definitions.push(Definition::child(name, &name_of(child, "group")?, child.origin));
+        definitions.push(Definition::child(name, &name_of(child, "Group name")?, child.origin));
     }
     Ok(())
 }

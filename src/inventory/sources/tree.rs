@@ -25,7 +25,7 @@ pub fn read_yaml(document: &Value) -> Result<Vec<Definition>> {
 }
 
 fn group(name: &Value, content: &Value, definitions: &mut Vec<Definition>) -> Result<Arc<str>> {
-    let name = name_of(name, "group")?;
+    let name = name_of(name, "Group name")?;
     definitions.push(Definition::group(&name));
     for (key, section) in map_of(content, "a group")?.unwrap_or_default().iter() {
         let Some(kind) = key.as_str().filter(|key| SECTIONS.contains(key)) else {
@@ -44,7 +44,7 @@ fn group(name: &Value, content: &Value, definitions: &mut Vec<Definition>) -> Re
                 let child = group(key, value, definitions)?;
                 definitions.push(Definition::child(&name, &child, key.origin));
             } else {
-                let (entry, variables) = (name_of(key, "host")?, map_of(value, "a host's variables")?);
+                let (entry, variables) = (name_of(key, "Host pattern")?, map_of(value, "a host's variables")?);
                 definitions.extend(Definition::hosts(&entry, &name, variables).map_err(|error| error.at(key.origin))?);
             }
         }
