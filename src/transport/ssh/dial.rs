@@ -12,6 +12,7 @@ use tokio::time::{sleep, timeout};
 use super::connection::Connection;
 use super::error::{ConnectError, FailureKind, Result};
 use super::profile::{Family, Proxy};
+use super::socket::Socket;
 use super::{Attempt, Need};
 use crate::transport::process::{Process, last_words};
 use crate::wire::handshake::excerpt;
@@ -70,7 +71,7 @@ impl Attempt<'_> {
         }
     }
 
-    async fn open_socket(&self) -> io::Result<TcpStream> {
+    async fn open_socket(&self) -> io::Result<Socket> {
         let profile = self.profile;
         let timed_out = |_| io::Error::other("Connection timed out");
         let addresses =
@@ -84,7 +85,7 @@ impl Attempt<'_> {
                 break;
             }
         }
-        socket.and_then(|socket| socket.set_nodelay(true).map(|()| socket))
+        Socket::new(socket?)
     }
 
     async fn through_command(&self, command: &str) -> Dialled {

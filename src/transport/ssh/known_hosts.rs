@@ -15,9 +15,15 @@ use sha1::Sha1;
 use super::file_cache::FileCache;
 use super::pattern;
 
-/// Each file's entries, with their line numbers.
 #[derive(Default)]
-pub struct KnownHostsFiles(FileCache<Vec<(usize, Entry)>>);
+pub struct KnownHostsFiles(FileCache<Vec<Line>>);
+
+struct Line {
+    number: usize,
+    /// In lower case, as the names that are looked up.
+    hosts: HostPatterns,
+    entry: Entry,
+}
 
 /// The lines about one host.
 pub struct Records(Vec<Record>);
@@ -47,29 +53,34 @@ impl KnownHostsFiles {
     pub fn look_up<'a>(&self, files: impl IntoIterator<Item = &'a PathBuf>, name: &str) -> Records {
         let mut records = Vec::new();
         for file in files {
-            let entries = self.0.get(file, |text, _| parse(text)).unwrap_or_default();
-            records.extend(entries.iter().filter(|(_, entry)| names(entry.host_patterns(), name)).map(
-                |(line, entry)| {
-                    let place = Place { file: file.clone(), line: *line };
-                    Record { marker: entry.marker().copied(), key: entry.public_key().key_data().clone(), place }
-                },
-            ));
+            let lines = self.0.get(file, |text, _| (1..).zip(text.lines()).filter_map(Line::parse).collect());
+            for Line { number, entry, .. } in lines.unwrap_or_default().iter().filter(|line| names(&line.hosts, name)) {
+                let place = Place { file: file.clone(), line: *number };
+                records.push(Record {
+                    marker: entry.marker().copied(),
+                    key: entry.public_key().key_data().clone(),
+                    place,
+                });
+            }
         }
         Records(records)
     }
 }
 
-fn parse(text: &str) -> Vec<(usize, Entry)> {
-    let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim_start().starts_with('#'));
-    lines.filter_map(|(number, line)| Some((number, line.parse().ok()?))).collect()
+impl Line {
+    fn parse((number, text): (usize, &str)) -> Option<Line> {
+        let entry: Entry = text.parse().ok().filter(|_| !text.trim_start().starts_with('#'))?;
+        let mut hosts = entry.host_patterns().clone();
+        if let HostPatterns::Patterns(patterns) = &mut hosts {
+            patterns.iter_mut().for_each(|pattern| pattern.make_ascii_lowercase());
+        }
+        Some(Line { number, hosts, entry })
+    }
 }
 
 fn names(patterns: &HostPatterns, name: &str) -> bool {
     match patterns {
-        HostPatterns::Patterns(patterns) => {
-            let patterns: Vec<String> = patterns.iter().map(|pattern| pattern.to_ascii_lowercase()).collect();
-            pattern::list_matches(patterns.iter().map(String::as_str), name)
-        }
+        HostPatterns::Patterns(patterns) => pattern::list_matches(patterns.iter().map(String::as_str), name),
         HostPatterns::HashedName { salt, hash } => hash_name(salt, name) == *hash,
     }
 }

@@ -17,6 +17,7 @@ mod options;
 mod pattern;
 mod profile;
 mod prompt;
+mod socket;
 mod system;
 #[cfg(test)]
 mod tests;
