@@ -108,7 +108,7 @@ impl Arguments {
     fn format(&self, document: &Value) -> Result<String> {
         if self.yaml {
             let style = yaml::Style { flow: Some(false), sort_keys: true, allow_unicode: true, ..Default::default() };
-            yaml::dump(document, &style)
+            yaml::dump_with_aliases(document, &style)
         } else if self.toml {
             toml::to_string(&to_toml(document)?).map_err(|error| Diagnostic::new(format!("cannot write TOML: {error}")))
         } else {

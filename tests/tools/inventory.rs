@@ -8,6 +8,7 @@ fn project() -> Project {
             "hosts",
             "solo\n[web]\nw[1:2] n=1\n[db]\nw2\n[prod:children]\nweb\ndb\n[prod:vars]\nansible_group_priority=3\nenv={{ x }}",
         ),
+        ("shared.yml", "all: {vars: {ntp: [a, b]}}"),
         ("group_vars/db.yml", "raw: !unsafe '{{ é }}'\nports: [80]"),
         (
             "by.yml",
@@ -23,6 +24,7 @@ fn prints_what_ansible_inventory_prints() {
         ("list", "--list"),
         ("limited_export", "--list --export --limit db"),
         ("yaml", "--list --yaml --export"),
+        ("aliases", "-i shared.yml --list --yaml --limit web"),
         ("graph", "--graph prod --vars"),
         ("host", "--host w2 -e n=2"),
         ("constructed", "-i by.yml --graph"),

@@ -1,6 +1,8 @@
 //! Values to YAML, byte for byte as PyYAML writes it through libyaml.
 
-use std::ffi::CStr;
+use std::collections::{HashMap, HashSet};
+use std::ffi::{CStr, CString};
+use std::sync::Arc;
 
 use base64::Engine;
 
@@ -31,18 +33,58 @@ pub struct Style {
 
 /// Vaulted strings stay encrypted.
 pub fn dump(value: &Value, style: &Style) -> Result<String> {
-    let mut writer = Writer { emitter: Emitter::start(style)?, style };
+    write(value, style, HashMap::new())
+}
+
+/// A list or a mapping that several places share is written once, and then referred to.
+pub fn dump_with_aliases(value: &Value, style: &Style) -> Result<String> {
+    let mut anchors = HashMap::new();
+    find_shared(value, style, &mut HashSet::new(), &mut anchors);
+    write(value, style, anchors)
+}
+
+fn write(value: &Value, style: &Style, anchors: HashMap<Address, CString>) -> Result<String> {
+    let mut writer = Writer { emitter: Emitter::start(style)?, style, anchors, written: HashSet::new() };
     writer.value(value)?;
     Ok(writer.emitter.finish(style)?.replace(BACKSLASH_STAND_IN, "\\"))
+}
+
+type Address = *const ();
+
+fn address(value: &Value) -> Option<Address> {
+    match &value.kind {
+        Kind::List(items) => Some(Arc::as_ptr(items).cast()),
+        Kind::Map(map) => Some(Arc::as_ptr(map).cast()),
+        _ => None,
+    }
+}
+
+/// PyYAML numbers anchors in the order of their second use.
+fn find_shared(value: &Value, style: &Style, seen: &mut HashSet<Address>, anchors: &mut HashMap<Address, CString>) {
+    let Some(address) = address(value) else { return };
+    if !seen.insert(address) {
+        let name = format!("id{:03}", anchors.len() + 1);
+        anchors.entry(address).or_insert_with(|| CString::new(name).expect("it has no zero byte"));
+    } else if let Some(map) = value.as_map() {
+        entries(map, style.sort_keys).into_iter().for_each(|(_, item)| find_shared(item, style, seen, anchors));
+    } else {
+        value.as_items().iter().for_each(|item| find_shared(item, style, seen, anchors));
+    }
 }
 
 struct Writer<'a> {
     emitter: Emitter,
     style: &'a Style,
+    anchors: HashMap<Address, CString>,
+    written: HashSet<CString>,
 }
 
 impl Writer<'_> {
     fn value(&mut self, value: &Value) -> Result<()> {
+        let anchor = address(value).and_then(|address| self.anchors.get(&address)).map(CString::as_c_str);
+        if let Some(anchor) = anchor.filter(|&anchor| !self.written.insert(anchor.into())) {
+            return self.emitter.alias(anchor);
+        }
         match &value.kind {
             Kind::Null => self.typed(c"tag:yaml.org,2002:null", "null"),
             Kind::Bool(truth) => self.typed(c"tag:yaml.org,2002:bool", &truth.to_string()),
@@ -56,12 +98,12 @@ impl Writer<'_> {
             }
             Kind::Vaulted(vaulted) => self.tagged_block(c"!vault", vaulted.ciphertext()),
             Kind::List(items) => {
-                self.emitter.start_list(self.flows(items.iter()))?;
+                self.emitter.start_list(anchor, self.flows(items.iter()))?;
                 items.iter().try_for_each(|item| self.value(item))?;
                 self.emitter.end_list()
             }
             Kind::Map(map) => {
-                self.emitter.start_map(self.flows(map.values()))?;
+                self.emitter.start_map(anchor, self.flows(map.values()))?;
                 for (key, item) in entries(map, self.style.sort_keys) {
                     self.value(key)?;
                     self.value(item)?;

@@ -11,7 +11,7 @@ mod tests;
 
 use std::sync::Arc;
 
-pub use dump::{Style, dump};
+pub use dump::{Style, dump, dump_with_aliases};
 
 use super::vault::{Keyring, Vaulted};
 use super::{Diagnostic, Kind, Marks, Origin, Result, Source, Value};

@@ -83,22 +83,40 @@ impl Emitter {
         emit!(self, yaml_scalar_event_initialize, null(), tag, text, length, implicit.plain, implicit.quoted, style)
     }
 
-    pub fn start_list(&mut self, flow: bool) -> Result<()> {
+    pub fn start_list(&mut self, anchor: Option<&CStr>, flow: bool) -> Result<()> {
         let style = if flow { sys::YAML_FLOW_SEQUENCE_STYLE } else { sys::YAML_BLOCK_SEQUENCE_STYLE };
-        emit!(self, yaml_sequence_start_event_initialize, null(), c"tag:yaml.org,2002:seq".as_ptr().cast(), true, style)
+        emit!(
+            self,
+            yaml_sequence_start_event_initialize,
+            pointer(anchor),
+            pointer(Some(c"tag:yaml.org,2002:seq")),
+            true,
+            style
+        )
     }
 
     pub fn end_list(&mut self) -> Result<()> {
         emit!(self, yaml_sequence_end_event_initialize)
     }
 
-    pub fn start_map(&mut self, flow: bool) -> Result<()> {
+    pub fn start_map(&mut self, anchor: Option<&CStr>, flow: bool) -> Result<()> {
         let style = if flow { sys::YAML_FLOW_MAPPING_STYLE } else { sys::YAML_BLOCK_MAPPING_STYLE };
-        emit!(self, yaml_mapping_start_event_initialize, null(), c"tag:yaml.org,2002:map".as_ptr().cast(), true, style)
+        emit!(
+            self,
+            yaml_mapping_start_event_initialize,
+            pointer(anchor),
+            pointer(Some(c"tag:yaml.org,2002:map")),
+            true,
+            style
+        )
     }
 
     pub fn end_map(&mut self) -> Result<()> {
         emit!(self, yaml_mapping_end_event_initialize)
+    }
+
+    pub fn alias(&mut self, anchor: &CStr) -> Result<()> {
+        emit!(self, yaml_alias_event_initialize, pointer(Some(anchor)))
     }
 
     fn error(&self) -> Diagnostic {
@@ -117,6 +135,10 @@ impl Drop for Emitter {
             drop(Box::from_raw(self.output));
         }
     }
+}
+
+fn pointer(text: Option<&CStr>) -> *const u8 {
+    text.map_or(null(), |text| text.as_ptr().cast())
 }
 
 /// # Safety
