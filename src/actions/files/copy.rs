@@ -2,7 +2,7 @@
 
 use super::sources::{Shipment, locate};
 use crate::actions::{Action, ActionError, Conduct, Invocation, TaskResult};
-use crate::data::{Diagnostic, Kind, Value, json};
+use crate::data::{Diagnostic, Kind, Marks, Value, json};
 use crate::modules::files::copy::{MODULE, Origin};
 
 pub static ACTION: Action = Action {
@@ -26,7 +26,7 @@ async fn run(invocation: &Invocation<'_>) -> Result<TaskResult, ActionError> {
     }
     let origin: Origin = invocation.arguments(ACTION.declaration)?;
     let shipment = match content {
-        Some(content) => Shipment::of_bytes(bytes_of(content), None)?,
+        Some(content) => Shipment::of_bytes(bytes_of(content), content.marks.contains(Marks::SECRET), None)?,
         None if origin.remote_src => return invocation.host.call("copy", invocation.fields(), Vec::new()).await,
         None => {
             let source = locate(invocation, "files", &origin.src.unwrap_or_default())?;

@@ -26,8 +26,8 @@ pub struct Shipment {
 
 impl Shipment {
     /// One file that exists only in memory. It has the name and mode of `model`, if it was made from a file.
-    pub fn of_bytes(bytes: Vec<u8>, model: Option<&Path>) -> Result<Shipment> {
-        let mut entry = FileEntry { name: String::new(), size: 0, checksum: String::new(), mode: 0o600, secret: false };
+    pub fn of_bytes(bytes: Vec<u8>, secret: bool, model: Option<&Path>) -> Result<Shipment> {
+        let mut entry = FileEntry { name: String::new(), size: 0, checksum: String::new(), mode: 0o600, secret };
         let mut manifest = Manifest::new("content", Shape::Content);
         if let Some(model) = model {
             entry.name = model.file_name().unwrap_or_default().to_string_lossy().into();

@@ -3,7 +3,7 @@
 use super::sources::{Shipment, locate};
 use crate::actions::{Action, ActionError, Conduct, Invocation, TaskResult};
 use crate::compat::encoding::Encoding;
-use crate::data::{Diagnostic, Map, Result};
+use crate::data::{Diagnostic, Map, Marks, Result};
 use crate::modules::files::copy::Placement;
 use crate::modules::framework::{Declaration, Effects, parameters};
 use crate::template::FileOptions;
@@ -55,11 +55,11 @@ async fn run(invocation: &Invocation<'_>) -> Result<TaskResult, ActionError> {
     let source = locate(invocation, "templates", &args.src)?;
     let destination = invocation.args.get("dest").map(ToString::to_string);
     let options = FileOptions { overrides: args.syntax()?, destination };
-    let text = invocation.templar.render_file(&source, &options, invocation.scope)?.to_text();
+    let text = invocation.templar.render_file(&source, &options, invocation.scope)?;
     let encoding = Encoding::named(if args.output_encoding.is_empty() { "utf-8" } else { &args.output_encoding });
-    let bytes = encoding.and_then(|encoding| encoding.encode(&text));
+    let bytes = encoding.and_then(|encoding| encoding.encode(&text.to_text()));
     let bytes = bytes.map_err(|error| Diagnostic::new(format!("cannot write {}: {error}", args.placement.dest)))?;
-    Shipment::of_bytes(bytes, Some(&source))?.deliver(invocation).await
+    Shipment::of_bytes(bytes, text.marks.contains(Marks::SECRET), Some(&source))?.deliver(invocation).await
 }
 
 impl Args {

@@ -63,9 +63,7 @@ async fn run_assemble(invocation: &Invocation<'_>) -> Result<TaskResult, ActionE
     };
     let paths = fragments.list(&locate(invocation, "files", &fragments.src)?.into()).map_err(Diagnostic::from)?;
     let (contents, secrets): (Vec<_>, Vec<_>) = paths.iter().map(|path| read(path)).collect::<Result<_>>()?;
-    let mut shipment = Shipment::of_bytes(fragments.join(&contents), None)?;
-    shipment.manifest.files.iter_mut().for_each(|entry| entry.secret = secrets.contains(&true));
-    shipment.deliver(invocation).await
+    Shipment::of_bytes(fragments.join(&contents), secrets.contains(&true), None)?.deliver(invocation).await
 }
 
 async fn one_file(invocation: &Invocation<'_>, name: &str, decrypt: bool) -> Result<Vec<Payload>> {

@@ -30,7 +30,7 @@ pub struct FileEntry {
     /// SHA-1, which playbooks get as `checksum`.
     pub checksum: String,
     pub mode: u32,
-    /// It came out of a vault, so no diff may show it.
+    /// It holds something from a vault, so no diff may show it, or the older secret that it replaces.
     pub secret: bool,
 }
 

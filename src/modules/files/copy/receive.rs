@@ -226,7 +226,7 @@ impl<'a> Delivery<'a> {
 /// Why a file's content is not shown, where that is known without it.
 fn withheld_diff(entry: &FileEntry) -> Option<Diff> {
     if entry.secret {
-        return Some(Diff::Note("diff skipped: source file is encrypted with a vault".into()));
+        return Some(Diff::Note("diff skipped: the content holds a secret".into()));
     }
     (entry.size > diff::SIZE_LIMIT).then(|| diff::too_large("source"))
 }
