@@ -17,6 +17,11 @@ impl Invocation<'_> {
         declared.map(|(name, value)| (name.to_string(), value.into())).collect()
     }
 
+    /// A variable that changes how the action works, rendered.
+    pub fn variable(&self, name: &str) -> Result<Option<Value>> {
+        self.scope.get(name).map_or(Ok(None), |value| self.templar.render(&value, self.scope))
+    }
+
     /// Checks the arguments against the declaration, and reads those that `A` names. Paths are the controller's.
     pub fn arguments<A: Arguments>(&self, declaration: &Declaration) -> Result<A> {
         parse(&self.args, declaration)

@@ -3,7 +3,7 @@
 use super::{Action, ActionError, Conduct, Invocation, TaskResult};
 use crate::data::{Map, Value};
 use crate::modules::commands::command;
-use crate::modules::framework::{Declaration, Effects, parameters};
+use crate::modules::framework::{Declaration, Effects, Failure, parameters};
 
 pub static COMMAND: Action = Action {
     declaration: &command::COMMAND.declaration,
@@ -41,9 +41,10 @@ parameters! {
 
 async fn shell(invocation: &Invocation<'_>) -> Result<TaskResult, ActionError> {
     let mut fields = invocation.fields();
-    if let Some(shell) = invocation.scope.get("ansible_shell_executable")
-        && let Some(shell) = invocation.templar.render(&shell, invocation.scope)?
-    {
+    if fields.contains_key("expand_argument_vars") {
+        return Ok(Failure::new("Unsupported parameters for (shell) module: expand_argument_vars").into());
+    }
+    if let Some(shell) = invocation.variable("ansible_shell_executable")? {
         fields.entry("executable").or_insert((&shell).into());
     }
     invocation.host.call("shell", fields, Vec::new()).await

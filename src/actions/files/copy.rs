@@ -2,8 +2,9 @@
 
 use super::sources::{Shipment, locate};
 use crate::actions::{Action, ActionError, Conduct, Invocation, TaskResult};
-use crate::data::{Diagnostic, Kind, Marks, Value, json};
+use crate::data::{Kind, Marks, Value, json};
 use crate::modules::files::copy::{MODULE, Origin};
+use crate::modules::framework::Failure;
 
 pub static ACTION: Action = Action {
     declaration: &MODULE.declaration,
@@ -22,7 +23,7 @@ async fn run(invocation: &Invocation<'_>) -> Result<TaskResult, ActionError> {
         _ => None,
     };
     if let Some(mistake) = mistake {
-        return Err(Diagnostic::new(mistake).into());
+        return Ok(Failure::new(mistake).into());
     }
     let origin: Origin = invocation.arguments(ACTION.declaration)?;
     let shipment = match content {

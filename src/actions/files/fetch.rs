@@ -91,28 +91,24 @@ impl Args {
     fn destination(&self, invocation: &Invocation) -> Result<PathBuf> {
         let variable = |name| invocation.scope.get(name).map(|value| value.to_string()).unwrap_or_default();
         let dest = paths::normal(&Path::new(&variable("playbook_dir")).join(Environment::default().expand(&self.dest)));
-        let (folder, below) = match (self.flat, self.dest.ends_with('/')) {
-            (true, false) if dest.is_dir() => {
-                let advice = "use a trailing slash if you want to fetch src into that directory";
-                return Err(Diagnostic::new(format!("dest is an existing directory, {advice}")));
-            }
-            (true, false) => return Ok(dest),
-            (true, true) => (dest, self.src.rsplit('/').next().unwrap_or_default().to_string()),
-            (false, _) => {
-                (paths::normal(&dest.join(variable("inventory_hostname").trim_start_matches('/'))), self.src.clone())
-            }
+        // From the root, `..` has nowhere further to go.
+        let below = |folder: PathBuf, name: &str| {
+            folder.join(paths::normal(&Path::new("/").join(name)).iter().skip(1).collect::<PathBuf>())
         };
-        let path = paths::normal(&folder.join(below.trim_start_matches('/')));
-        if !path.starts_with(&folder) {
-            let (folder, path) = (folder.display(), path.display());
-            return Err(Diagnostic::new(format!(
-                "Detected directory traversal, expected to be contained in '{folder}' but got '{path}'"
-            )));
+        let path = match (self.flat, self.dest.ends_with('/')) {
+            (true, false) => dest,
+            (true, true) => below(dest, self.src.rsplit('/').next().unwrap_or_default()),
+            (false, _) => return Ok(below(below(dest, &variable("inventory_hostname")), &self.src)),
+        };
+        match (path.is_dir(), self.dest.ends_with('/')) {
+            (true, false) => Err(Diagnostic::new(
+                "dest is an existing directory, use a trailing slash if you want to fetch src into that directory",
+            )),
+            (true, true) => {
+                Err(Diagnostic::new(format!("calculated dest '{}' is an existing directory", path.display())))
+            }
+            (false, _) => Ok(path),
         }
-        if self.flat && path.is_dir() && !below.is_empty() {
-            return Err(Diagnostic::new(format!("calculated dest '{}' is an existing directory", path.display())));
-        }
-        Ok(path)
     }
 }
 

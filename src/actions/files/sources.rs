@@ -12,7 +12,7 @@ use crate::actions::{ActionError, Invocation, TaskResult};
 use crate::data::{Diagnostic, Loader, Result};
 use crate::modules::files::copy::manifest::{FileEntry, Manifest, Shape};
 use crate::modules::files::copy::receive;
-use crate::modules::framework::{Explain, Failure};
+use crate::modules::framework::Explain;
 use crate::modules::host::digest::{self, Algorithm};
 use crate::modules::host::tree;
 use crate::template::find_file;
@@ -109,12 +109,6 @@ pub fn locate(invocation: &Invocation, subfolder: &str, name: &str) -> Result<Pa
 /// Does work that waits on the disk away from the engine's thread.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(|error| Diagnostic::new(error.to_string()))?
-}
-
-impl From<Failure> for Diagnostic {
-    fn from(failure: Failure) -> Diagnostic {
-        Diagnostic::new(failure.to_string())
-    }
 }
 
 fn hold(entry: &mut FileEntry, bytes: Vec<u8>) -> Payload {

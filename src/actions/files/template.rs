@@ -5,7 +5,7 @@ use crate::actions::{Action, ActionError, Conduct, Invocation, TaskResult};
 use crate::compat::encoding::Encoding;
 use crate::data::{Diagnostic, Map, Marks, Result};
 use crate::modules::files::copy::Placement;
-use crate::modules::framework::{Declaration, Effects, parameters};
+use crate::modules::framework::{Declaration, Effects, Failure, parameters};
 use crate::template::FileOptions;
 
 pub static ACTION: Action = Action {
@@ -49,7 +49,7 @@ parameters! {
 
 async fn run(invocation: &Invocation<'_>) -> Result<TaskResult, ActionError> {
     if ["src", "dest"].iter().any(|&name| invocation.args.get(name).is_none_or(|value| !value.is_truthy())) {
-        return Err(Diagnostic::new("src and dest are required").into());
+        return Ok(Failure::new("src and dest are required").into());
     }
     let args: Args = invocation.arguments(ACTION.declaration)?;
     let source = locate(invocation, "templates", &args.src)?;

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 
 use crate::compat::shell_words::{self, Comments};
 use crate::modules::framework::{
-    Context, Declaration, Effects, Failure, HostPath, Module, Result, at_least_one, at_most_one, os_error, parameters,
+    Context, Declaration, Effects, Failure, HostPath, Module, Result, at_least_one, at_most_one, parameters,
 };
 use crate::modules::host::wildcard;
 use crate::wire::Outcome;
@@ -64,7 +64,7 @@ parameters! {
 fn command(context: &Context) -> Result<Outcome> {
     let CommandArgs { expand_argument_vars, executable, run } = context.arguments()?;
     if let Some(executable) = executable.filter(|name| !name.is_empty()) {
-        context.warn(format!("The command module runs no shell, so it does not use the executable '{executable}'."));
+        context.warn(format!("'executable' is no longer supported by command, which runs no shell: '{executable}'"));
     }
     let words = match run.line()? {
         Some(line) => shell_words::split(line, Comments::Keep).map_err(|error| Failure::new(error.to_string()))?,
@@ -105,10 +105,8 @@ impl RunArgs {
             return Err(outcome.with("rc", 256).fail("no command given"));
         }
         let chdir = self.chdir.as_ref().filter(|path| !path.as_str().is_empty());
-        if let Some((path, Err(error))) = chdir.map(|path| (path, path.join(".").metadata())) {
-            return Err(
-                outcome.fail(format!("Unable to change directory before execution: {}: '{path}'", os_error(&error)))
-            );
+        if let Some(Err(error)) = chdir.map(|path| path.join(".").metadata()) {
+            return Err(outcome.fail("Unable to change directory before execution.").because(&error));
         }
         let directory = chdir.map(HostPath::as_ref).or(context.environment.directory.as_deref());
         if let Some((path, state)) = self.reason_not_to_run(directory.unwrap_or(Path::new("."))) {

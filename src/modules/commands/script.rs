@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use crate::compat::shell_words::{self, Comments};
 use crate::modules::framework::{
-    Context, Declaration, Effects, Explain, Failure, HostPath, Module, Result, parameters,
+    Context, Declaration, Effects, Explain, Failure, HostPath, Module, Result, at_least_one, parameters,
 };
 use crate::modules::host::upload::Upload;
 use crate::wire::Outcome;
@@ -18,7 +18,7 @@ pub static MODULE: Module = Module {
 parameters! {
     pub struct Args {
         /// The script, looked for in `files/` too, and then its arguments, which the host's shell reads.
-        cmd | "_raw_params": String,
+        cmd | "_raw_params": Option<String>,
         /// The command that runs the script, instead of its `#!` line.
         executable: Option<String>,
         /// The absolute path of the folder to run in.
@@ -35,7 +35,8 @@ parameters! {
 impl Args {
     /// The script's name, and the rest of the line as it was written.
     pub fn split(&self) -> Result<(String, &str)> {
-        let line = self.cmd.trim();
+        at_least_one(&[("_raw_params", self.cmd.is_some()), ("cmd", self.cmd.is_some())])?;
+        let line = self.cmd.as_deref().unwrap_or_default().trim();
         let mut ends = line.match_indices(char::is_whitespace).map(|(end, _)| end).chain([line.len()]);
         let first =
             ends.find_map(|end| Some((shell_words::split(&line[..end], Comments::Keep).ok()?.pop()?, &line[end..])));

@@ -60,6 +60,8 @@ fn parse_ini(text: &str) -> Option<Fields> {
             option_indent = usize::MAX;
         } else {
             let (name, value) = content.split_once(['=', ':'])?;
+            // A lone percent sign is an error to configparser, unless it begins a reference, which is not supported.
+            let value = Some(value).filter(|value| !value.replace("%%", "").contains('%'))?;
             sections.last_mut()?.1.push((name.trim().to_lowercase(), value.trim().into()));
             option_indent = indent;
         }

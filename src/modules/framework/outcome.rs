@@ -53,6 +53,11 @@ impl Failure {
         self
     }
 
+    /// For a message that playbooks compare whole, so that its cause has to go beside it.
+    pub fn because(self, error: &io::Error) -> Failure {
+        self.with("details", os_error(error))
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.0.fields.contains_key(name)
     }

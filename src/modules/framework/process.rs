@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::Pid;
 
-use super::{Cancellation, Environment, Failure, Result, os_error};
+use super::{Cancellation, Environment, Failure, Result};
 use crate::compat::shell_words;
 
 /// The most that is kept of each of stdout and stderr. A program that writes more runs to its end, and then fails.
@@ -92,8 +92,7 @@ impl<'a> Process<'a> {
     pub fn run(mut self) -> Result<Output> {
         self.execute().map_err(|error| {
             let output = Output { code: error.raw_os_error().unwrap_or(257), stdout: "".into(), stderr: "".into() };
-            let message = format!("Error executing command: {}: {:?}", os_error(&error), self.command.get_program());
-            output.failure(message).with("cmd", self.line())
+            output.failure("Error executing command.").with("cmd", self.line()).because(&error)
         })
     }
 

@@ -137,7 +137,7 @@ impl Subject<'_> {
             return Ok(());
         }
         let tool = if uid.is_some() { "chown" } else { "chgrp" };
-        lchown(self.file, uid, gid).map_err(|error| Failure::new(format!("{tool} failed: {}", os_error(&error))))
+        lchown(self.file, uid, gid).map_err(|error| Failure::new(format!("{tool} failed")).because(&error))
     }
 
     fn set_mode(&mut self, request: &Json) -> Result<()> {
@@ -150,7 +150,7 @@ impl Subject<'_> {
         }
         if !self.context.check {
             let set = fs::set_permissions(self.file, Permissions::from_mode(wanted));
-            set.map_err(|error| Failure::new(format!("chmod failed: {}", os_error(&error))))?;
+            set.map_err(|error| Failure::new("chmod failed").because(&error))?;
             // Some file systems ignore some bits.
             wanted = self.metadata()?.mode() & 0o7777;
         }

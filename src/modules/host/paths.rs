@@ -37,7 +37,7 @@ impl Presence {
 /// The metadata of the path itself, if anything is there.
 pub fn look(path: &HostPath) -> Result<Option<Metadata>> {
     match path.symlink_metadata() {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         found => found.map(Some).could_not("examine", path),
     }
 }

@@ -96,10 +96,10 @@ fn require_folder_of(target: &HostPath) -> Result<()> {
 
 /// Whether `target` is a regular file with this content. One that cannot be read counts as different.
 fn holds(target: &HostPath, size: Option<u64>, checksum: &str) -> Result<bool> {
-    match target.symlink_metadata() {
-        Ok(metadata) if metadata.is_dir() => Err(Failure::new(format!("Destination {target} is a directory"))),
+    match paths::look(target)? {
+        Some(metadata) if metadata.is_dir() => Err(Failure::new(format!("Destination {target} is a directory"))),
         // The kernel's own files report a length that is not that of their content.
-        Ok(metadata) if metadata.is_file() && size.is_none_or(|size| [size, 0, 4096].contains(&metadata.len())) => {
+        Some(metadata) if metadata.is_file() && size.is_none_or(|size| [size, 0, 4096].contains(&metadata.len())) => {
             Ok(Algorithm::Sha1.of_file(target).is_ok_and(|found| found == checksum))
         }
         _ => Ok(false),
@@ -124,11 +124,9 @@ fn verify(checksum: &str, expected: &str) -> Result<()> {
     Err(failure.with("checksum", checksum).with("expected_checksum", expected))
 }
 
-/// The return values for one file that is now in place.
+/// The return values for one file, but for its `md5sum`.
 fn report(context: &Context, target: &HostPath, src: &str, checksum: &str, backup: Option<HostPath>) -> Outcome {
-    let md5sum = Algorithm::Md5.of_file(target).ok();
-    let mut outcome =
-        Outcome::default().with("dest", target).with("src", src).with("md5sum", md5sum).with("checksum", checksum);
+    let mut outcome = Outcome::default().with("dest", target).with("src", src).with("checksum", checksum);
     if let Some(backup) = &backup {
         outcome.set("backup_file", backup);
     }

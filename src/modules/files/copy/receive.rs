@@ -12,6 +12,7 @@ use crate::modules::framework::{
     Context, Declaration, Effects, Explain, Failure, HostPath, Module, Result, parameters,
 };
 use crate::modules::host::diff::{self, Changes, Side};
+use crate::modules::host::digest::Algorithm;
 use crate::modules::host::draft::{Draft, Heritage};
 use crate::modules::host::{links, paths};
 use crate::wire::{Diff, Outcome};
@@ -212,6 +213,7 @@ impl<'a> Delivery<'a> {
             [Item { verdict: Verdict::Write, .. }] if context.check => Outcome::default(),
             [Item { verdict: Verdict::Write, entry, target }] => {
                 report(context, target, source, &entry.checksum, self.backup)
+                    .with("md5sum", Algorithm::Md5.of_file(target).ok())
             }
             [Item { verdict: Verdict::Same, entry, target }] => {
                 let outcome = Outcome::default().with("path", target).describing(context, target);

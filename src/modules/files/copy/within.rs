@@ -69,7 +69,9 @@ impl Copier<'_> {
             let draft = Draft::new(context, target, attributes, safeguards)?.inheriting(Heritage::Source(src));
             backup = install(draft, target, &mut File::open(src).could_not("read", src)?, checksum)?;
         }
-        Ok(Outcome { changed, diffs, ..report(context, target, src.as_str(), checksum, backup) })
+        let outcome =
+            report(context, target, src.as_str(), checksum, backup).with("md5sum", Algorithm::Md5.of_file(src).ok());
+        Ok(Outcome { changed, diffs, ..outcome })
     }
 
     /// What is inside keeps the source's modes and gets only the owner and group. The rest applies to `target` alone.

@@ -95,11 +95,14 @@ impl Args {
         at_most_one(&[("insertbefore", self.insertbefore.is_some()), ("insertafter", self.insertafter.is_some())])?;
         at_most_one(&[("regexp", self.regexp.is_some()), search_string])?;
         at_most_one(&[("backrefs", self.backrefs), search_string])?;
-        for (name, text) in [("regular expression", &self.regexp), ("search string", &self.search_string)] {
+        let advice = " If this is desired, use '^' to match every line in the file and avoid this warning.";
+        for (name, text, advice) in
+            [("regular expression", &self.regexp, advice), ("search string", &self.search_string, "")]
+        {
             if text.as_deref() == Some("") {
                 context.warn(format!(
                     "The {name} is an empty string, which will match every line in the file. This may have unintended \
-                     consequences, such as replacing the last line in the file rather than appending."
+                     consequences, such as replacing the last line in the file rather than appending.{advice}"
                 ));
             }
         }

@@ -12,9 +12,9 @@ use std::fs::{self, File};
 use times::{Time, TimeArgs, Times};
 
 use crate::modules::framework::{
-    Context, Declaration, Effects, Explain, Failure, HostPath, Module, Result, choices, os_error, parameters,
+    Context, Declaration, Effects, Explain, Failure, HostPath, Module, Result, choices, parameters,
 };
-use crate::modules::host::attributes::{self, Attributes};
+use crate::modules::host::attributes::Attributes;
 use crate::modules::host::diff::Changes;
 use crate::modules::host::paths::{self, Presence};
 use crate::wire::Outcome;
@@ -145,7 +145,7 @@ impl Task<'_> {
         let creates = before == Presence::Absent && !self.context.check;
         if creates {
             let created = File::options().append(true).create(true).open(path);
-            created.map_err(|error| refusal(path, format!("Error, could not touch target: {}", os_error(&error))))?;
+            created.map_err(|error| refusal(path, "Error, could not touch target.").because(&error))?;
         }
         let subject = self.subject();
         if before == Presence::Link && !subject.is_symlink() {
@@ -206,13 +206,19 @@ impl Task<'_> {
     }
 
     fn warn_of_missing_accounts(&self) {
-        let Task { context, args: Args { attributes: Attributes { owner, group, .. }, .. }, .. } = self;
+        let (accounts, Attributes { owner, group, .. }) = (&self.context.accounts, &self.args.attributes);
+        let user_exists =
+            |name: &str| name.parse().map_or_else(|_| accounts.user_named(name), |uid| accounts.user(uid)).is_some();
+        let group_exists =
+            |name: &str| name.parse().map_or_else(|_| accounts.group_named(name), |gid| accounts.group(gid)).is_some();
         let missing = [
-            ("user", owner.as_ref().filter(|name| attributes::user_id(context, name).is_err())),
-            ("group", group.as_ref().filter(|name| attributes::group_id(context, name).is_err())),
+            ("user", "uid", owner.as_deref().filter(|name| !user_exists(name))),
+            ("group", "gid", group.as_deref().filter(|name| !group_exists(name))),
         ];
-        for (kind, name) in missing.into_iter().filter_map(|(kind, name)| Some((kind, name?))) {
-            context.warn(format!("failed to look up {kind} {name}. Create {kind} up to this point in real play"));
+        for (kind, id, name) in missing {
+            let Some(name) = name else { continue };
+            let label = if name.parse::<u32>().is_ok() { format!("with {id} {name}") } else { name.into() };
+            self.context.warn(format!("failed to look up {kind} {label}. Create {kind} up to this point in real play"));
         }
     }
 }

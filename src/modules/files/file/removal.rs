@@ -16,7 +16,8 @@ use crate::wire::{Diff, Outcome};
 impl Task<'_> {
     pub(super) fn remove(&self) -> Result<Outcome> {
         let path = &self.args.path;
-        let before = Presence::at(path)?;
+        let is_below_a_file = path.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotADirectory);
+        let before = if is_below_a_file { Presence::Absent } else { Presence::at(path)? };
         let mut outcome = Outcome::new(before != Presence::Absent).with("path", path);
         if before == Presence::Directory {
             refuse_to_overreach(path)?;

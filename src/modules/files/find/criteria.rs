@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 
 use serde_json::Value as Json;
 
+use crate::compat::encoding::Encoding;
 use crate::compat::regex::Regex;
 use crate::modules::framework::{Failure, HostPath, Result, choices, parameters};
 use crate::modules::host::text_file::TextFile;
@@ -147,6 +148,12 @@ impl Criteria<'_> {
     fn has_content(&self, path: &HostPath) -> Result<bool> {
         let Some(pattern) = &self.contains else { return Ok(true) };
         let Ok(file) = File::open(path) else { return Ok(false) };
+        self.args
+            .encoding
+            .as_deref()
+            .map(Encoding::named)
+            .transpose()
+            .map_err(|error| Failure::new(error.to_string()))?;
         let decoded = self.args.encoding.as_deref().map(|encoding| TextFile::read_as(path, encoding)).transpose()?;
         let mut reader: Box<dyn BufRead> = match &decoded {
             Some(decoded) => Box::new(decoded.text().as_bytes()),

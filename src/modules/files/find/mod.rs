@@ -87,8 +87,7 @@ impl Search<'_> {
         if !top.is_dir() {
             return Err(Failure::new(format!("'{top}' is not a directory")));
         }
-        let deepest =
-            if self.args.recurse { self.args.depth.filter(|&depth| depth != 0).unwrap_or(i64::MAX) } else { 1 };
+        let deepest = self.args.depth.filter(|&depth| depth != 0).unwrap_or(i64::MAX);
         let mut pending =
             vec![(self.context.environment.path(paths::normal(Path::new(top.as_str())).to_string_lossy()), 1)];
         let mut ancestors = Vec::new();
@@ -100,11 +99,15 @@ impl Search<'_> {
             }
             ancestors.push(identity);
             let (files, folders) = self.list(&folder);
+            // The level below the deepest counts as examined, as it does in Ansible.
+            if depth > deepest {
+                continue;
+            }
             for path in files.iter().chain(&folders) {
                 self.consider(path)?;
             }
             let inner =
-                folders.into_iter().rev().filter(|path| depth < deepest && (self.args.follow || !path.is_symlink()));
+                folders.into_iter().rev().filter(|path| self.args.recurse && (self.args.follow || !path.is_symlink()));
             pending.extend(inner.map(|path| (path, depth + 1)));
         }
         Ok(())

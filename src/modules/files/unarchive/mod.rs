@@ -93,6 +93,10 @@ fn run(context: &Context) -> Result<Outcome> {
     let environment = &context.environment;
     let src = upload.as_ref().map_or_else(|| environment.path(environment.expand(&args.origin.src)), Upload::path);
     let (archive, dest) = (paths::real(&src), paths::real(&args.dest));
+    if !args.dest.as_str().starts_with('/') {
+        let (given, full) = (&args.dest, dest.display());
+        context.warn(format!("Relative destination path '{given}' was resolved to absolute path '{full}'."));
+    }
     let plan = match &first_bytes(&src)?[..] {
         b"PK\x03\x04" => zip::plan(context, &args, &archive, &dest),
         _ if context.check => {

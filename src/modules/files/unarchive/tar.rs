@@ -24,8 +24,7 @@ pub(super) fn plan<'a>(
         Ok(tar.args(keep_newer).arg("-f").arg(archive).arg("--").args(args.include()))
     };
     let listing = tar("--list")?.succeed();
-    let listing = listing
-        .map_err(|failure| Failure::new(format!("Unable to list files in the archive with GNU tar: {failure}")))?;
+    let listing = listing.map_err(|failure| Failure::new(format!("Unable to list files in the archive: {failure}")))?;
     let member = |line: &str| PathBuf::from(OsString::from_vec(unescape_bytes(line.trim_start_matches('/'))));
     let members: Vec<_> = listing.stdout.lines().map(member).collect();
     if members.is_empty() {
