@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use jiff::Zoned;
+use jiff::{Timestamp, Zoned};
 use serde_json::Value as Json;
 
 use crate::compat::shell_words::{self, Comments};
 use crate::modules::framework::{
     Context, Declaration, Effects, Failure, HostPath, Module, Result, at_least_one, at_most_one, parameters,
 };
-use crate::modules::host::wildcard;
+use crate::modules::host::{clock, wildcard};
 use crate::wire::Outcome;
 
 pub static COMMAND: Module = Module {
@@ -124,9 +124,9 @@ impl RunArgs {
         if let Some(directory) = directory {
             process = process.directory(directory);
         }
-        let start = Zoned::now();
+        let start = clock::now(&context.environment);
         let output = process.run()?;
-        record_times(&mut outcome, &start, &Zoned::now());
+        record_times(&mut outcome, &start, &Timestamp::now().to_zoned(start.time_zone().clone()));
         outcome.changed = true;
         outcome.set("stdout", self.trim(output.stdout));
         outcome.set("stderr", self.trim(output.stderr));

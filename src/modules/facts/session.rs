@@ -5,6 +5,7 @@ use jiff::tz::TimeZone;
 use rustix::process::{getegid, geteuid, getgid, getuid};
 
 use super::Survey;
+use crate::modules::host::clock;
 use crate::modules::host::paths::identity;
 use crate::wire::Fields;
 
@@ -46,7 +47,7 @@ pub(super) fn chroot(survey: &mut Survey) {
 }
 
 pub(super) fn date_time(survey: &mut Survey) {
-    survey.set("date_time", describe_moment(&Zoned::now()));
+    survey.set("date_time", describe_moment(&clock::now(&survey.context.environment)));
 }
 
 fn describe_moment(now: &Zoned) -> Fields {

@@ -12,7 +12,7 @@ use tempfile::NamedTempFile;
 
 use super::attributes::Attributes;
 use super::diff::Changes;
-use super::{likeness, paths, selinux};
+use super::{clock, likeness, paths, selinux};
 use crate::compat::shell_words::{self, Comments};
 use crate::modules::framework::{Context, Explain, Failure, HostPath, Result, os_error, parameters};
 
@@ -95,7 +95,7 @@ impl<'a> Draft<'a> {
         if let Some(command) = safeguards.validate.as_deref().filter(|command| !command.is_empty()) {
             validate(context, command, &draft)?;
         }
-        let backup = (safeguards.backup && target.is_file()).then(|| back_up(target)).transpose()?;
+        let backup = (safeguards.backup && target.is_file()).then(|| back_up(context, target)).transpose()?;
         changes.merge(match draft.persist(target) {
             Ok(()) => attributes.apply_flags(context, target)?,
             // A file that is a mount point, as /etc/hosts is in a container, can only be written in place.
@@ -173,8 +173,8 @@ fn validate(context: &Context, command: &str, draft: &Path) -> Result<()> {
 }
 
 /// Copies a file to `NAME.NUMBER.DATE@TIME~`, with its owner, permissions and times.
-pub fn back_up(path: &HostPath) -> Result<HostPath> {
-    let moment = jiff::Zoned::now().strftime("%Y-%m-%d@%H:%M:%S").to_string();
+pub fn back_up(context: &Context, path: &HostPath) -> Result<HostPath> {
+    let moment = clock::now(&context.environment).strftime("%Y-%m-%d@%H:%M:%S").to_string();
     // Ansible's number is a process id. Ours serves many tasks, which may come within a second.
     let mut number = std::process::id();
     loop {

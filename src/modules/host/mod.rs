@@ -2,6 +2,7 @@
 
 pub mod accounts;
 pub mod attributes;
+pub mod clock;
 pub mod diff;
 pub mod digest;
 pub mod draft;

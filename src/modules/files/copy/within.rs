@@ -1,7 +1,8 @@
 //! `remote_src`: copying from one place on the host to another.
 
-use std::fs::{self, File, Metadata};
-use std::os::unix::fs::MetadataExt;
+use std::fs::{self, DirBuilder, File, Metadata};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::PathBuf;
 
 use super::{Args, Placement, holds, install, report, require_folder_of, verify};
 use crate::modules::framework::{Context, Explain, Failure, HostPath, Result};
@@ -9,7 +10,8 @@ use crate::modules::host::attributes::Attributes;
 use crate::modules::host::diff::{self, Side};
 use crate::modules::host::digest::Algorithm;
 use crate::modules::host::draft::{Draft, Heritage};
-use crate::modules::host::{links, paths, tree};
+use crate::modules::host::tree::{self, Node};
+use crate::modules::host::{links, paths};
 use crate::wire::Outcome;
 
 pub(super) fn run(context: &Context) -> Result<Outcome> {
@@ -78,16 +80,7 @@ impl Copier<'_> {
     fn folder(&self, target: &HostPath, follow: bool) -> Result<Outcome> {
         let Copier { context, placement, src } = *self;
         let top = placement.dest.child(src.name());
-        let nodes = tree::list(src, follow)?;
-        let mut changed = self.make_folder(&top, &src.metadata().could_not("read", src)?)?;
-        for node in &nodes {
-            let (from, to) = (src.child(&node.name), top.child(&node.name));
-            changed |= match node.metadata.file_type() {
-                kind if kind.is_dir() => self.make_folder(&to, &node.metadata)?,
-                kind if kind.is_file() => self.inner_file(&from, &to, &node.metadata)?,
-                _ => links::ensure_symbolic(context, &to, &from.read_link().could_not("read", &from)?)?.any(),
-            };
-        }
+        let mut changed = self.mirror(&top, follow)?;
         changed |= self.give_away(&top)?;
         let mode = placement.directory_mode.as_ref().or(placement.attributes.mode.as_ref());
         changed |= placement.attributes.with_mode(mode.cloned()).apply(context, target)?.any();
@@ -95,13 +88,34 @@ impl Copier<'_> {
         Ok(outcome.with("md5sum", ()).with("checksum", ()).describing(context, target))
     }
 
-    fn make_folder(&self, folder: &HostPath, model: &Metadata) -> Result<bool> {
-        let missing = !folder.is_dir();
-        if missing && !self.context.check {
-            paths::make_folders(self.context, folder, &Attributes::default())?;
-            fs::set_permissions(folder, model.permissions()).could_not("set the mode of", folder)?;
+    fn mirror(&self, top: &HostPath, follow: bool) -> Result<bool> {
+        let Copier { context, src, .. } = *self;
+        let root = Node { name: PathBuf::new(), metadata: src.metadata().could_not("read", src)? };
+        let (mut changed, mut made) = (false, Vec::new());
+        for Node { name, metadata } in [root].into_iter().chain(tree::list(src, follow)?) {
+            let (from, to) = (src.child(&name), top.child(&name));
+            if metadata.is_file() {
+                changed |= self.inner_file(&from, &to, &metadata)?;
+            } else if metadata.is_symlink() {
+                changed |= links::ensure_symbolic(context, &to, &from.read_link().could_not("read", &from)?)?.any();
+            } else if !to.is_dir() {
+                changed = true;
+                if !context.check {
+                    // Writable by its owner until it has been filled.
+                    paths::make_folders(
+                        context,
+                        &to.components().as_path().with_file_name("").into(),
+                        &Attributes::default(),
+                    )?;
+                    DirBuilder::new().mode(metadata.mode() | 0o700).create(&to).could_not("make", &to)?;
+                    made.push((to, metadata.permissions()));
+                }
+            }
         }
-        Ok(missing)
+        for (folder, permissions) in made.into_iter().rev() {
+            fs::set_permissions(&folder, permissions).could_not("set the mode of", &folder)?;
+        }
+        Ok(changed)
     }
 
     fn inner_file(&self, from: &HostPath, to: &HostPath, model: &Metadata) -> Result<bool> {

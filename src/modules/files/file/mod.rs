@@ -66,19 +66,21 @@ fn run(context: &Context) -> Result<Outcome> {
     if args.src.is_some() && !matches!(state, State::Link | State::Hard) {
         return Err(refusal(&args.path, "src option requires state to be 'link' or 'hard'"));
     }
-    let times = args.times.resolve(if state == State::Touch { Time::Now } else { Time::Preserve })?;
+    let times =
+        args.times.resolve(if state == State::Touch { Time::Now } else { Time::Preserve }, &context.environment)?;
     let task = Task { context, args: &args, times };
-    if context.check && state != State::Absent {
-        task.warn_of_missing_accounts();
-    }
-    match state {
+    let outcome = match state {
         State::Absent => task.remove(),
         State::Directory => task.directory(),
         State::File => task.existing_file(),
         State::Hard => task.hard_link(),
         State::Link => task.symbolic_link(),
         State::Touch => task.touch(),
+    };
+    if context.check && state != State::Absent && !outcome.as_ref().is_ok_and(|outcome| !outcome.changed) {
+        task.warn_of_missing_accounts();
     }
+    outcome
 }
 
 impl Args {

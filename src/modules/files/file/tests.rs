@@ -9,6 +9,7 @@ use crate::modules::testing::Scratch;
 #[test]
 fn each_state_converges() {
     let mut scratch = Scratch::default();
+    scratch.environment.push(("TZ".into(), "CET-1".into()));
     let steps = [
         (json!({"path": "a/b", "state": "directory", "mode": "0750"}), "directory"),
         (
@@ -26,8 +27,7 @@ fn each_state_converges() {
         assert_eq!(scratch.converge("file", args).fields["state"], state);
     }
     assert_eq!([scratch.mode("a"), scratch.mode("a/b"), scratch.mode("a/f")], [0o755, 0o755, 0o644]);
-    let expected = jiff::civil::datetime(2001, 2, 3, 4, 5, 6, 0).to_zoned(jiff::tz::TimeZone::system()).unwrap();
-    assert_eq!(scratch.path("a/f").metadata().unwrap().mtime(), expected.timestamp().as_second());
+    assert_eq!(scratch.path("a/f").metadata().unwrap().mtime(), 981_169_506);
     scratch.converge("file", json!({"path": "a", "state": "absent"}));
     assert!(!scratch.path("a").exists());
 }

@@ -7,9 +7,9 @@ use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::TimeZone;
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, UTIME_OMIT, utimensat};
 
-use crate::modules::framework::{Context, Failure, HostPath, Result, os_error, parameters};
+use crate::modules::framework::{Context, Environment, Failure, HostPath, Result, os_error, parameters};
 use crate::modules::host::diff::Changes;
-use crate::modules::host::paths;
+use crate::modules::host::{clock, paths};
 
 parameters! {
     pub struct TimeArgs {
@@ -37,8 +37,10 @@ pub struct Times {
 }
 
 impl TimeArgs {
-    pub fn resolve(&self, default: Time) -> Result<Times> {
-        let resolve = |text: &Option<String>, format| text.as_deref().map_or(Ok(default), |it| Time::parse(it, format));
+    pub fn resolve(&self, default: Time, environment: &Environment) -> Result<Times> {
+        let resolve = |text: &Option<String>, format| {
+            text.as_deref().map_or(Ok(default), |it| Time::parse(it, format, environment))
+        };
         Ok(Times {
             modification: resolve(&self.modification_time, &self.modification_time_format)?,
             access: resolve(&self.access_time, &self.access_time_format)?,
@@ -47,11 +49,11 @@ impl TimeArgs {
 }
 
 impl Time {
-    fn parse(text: &str, format: &str) -> Result<Time> {
+    fn parse(text: &str, format: &str, environment: &Environment) -> Result<Time> {
         match text {
             "preserve" => Ok(Time::Preserve),
             "now" => Ok(Time::Now),
-            _ => local_seconds(text, format).map(Time::At).map_err(|error| {
+            _ => local_seconds(text, format, &clock::zone(environment)).map(Time::At).map_err(|error| {
                 Failure::new(format!("Error while obtaining timestamp for time {text} using format {format}: {error}"))
             }),
         }
@@ -74,12 +76,12 @@ impl Time {
     }
 }
 
-/// In the host's time zone. What the format leaves out is as in Python: the start of 1900.
-fn local_seconds(text: &str, format: &str) -> Result<i64, jiff::Error> {
+/// What the format leaves out is as in Python: the start of 1900.
+fn local_seconds(text: &str, format: &str, zone: &TimeZone) -> Result<i64, jiff::Error> {
     let parsed = BrokenDownTime::parse(format, text)?;
     let (year, month, day) = (parsed.year().unwrap_or(1900), parsed.month().unwrap_or(1), parsed.day().unwrap_or(1));
     let date = parsed.to_date().or_else(|_| jiff::civil::Date::new(year, month, day))?;
-    Ok(TimeZone::system().to_timestamp(date.to_datetime(parsed.to_time()?))?.as_second())
+    Ok(zone.to_timestamp(date.to_datetime(parsed.to_time()?))?.as_second())
 }
 
 impl Times {

@@ -10,6 +10,7 @@ use jiff::tz::TimeZone;
 
 use super::{Args, Plan, wildcards};
 use crate::modules::framework::{Context, Failure, Process, Result};
+use crate::modules::host::clock;
 
 struct Member {
     name: PathBuf,
@@ -55,8 +56,9 @@ fn unzip<'a>(context: &Context<'a>) -> Result<Process<'a>> {
 fn index(context: &Context, archive: &Path) -> Result<Vec<Member>> {
     let details = unzip(context)?.args(["-Z", "-T", "-s", "--h-t"]).arg(archive).succeed()?.stdout;
     let checksums = unzip(context)?.arg("-vqq").arg(archive).succeed()?.stdout;
+    let zone = clock::zone(&context.environment);
     let member = |(details, checksum)| {
-        Member::parse(details, checksum)
+        Member::parse(details, checksum, &zone)
             .ok_or_else(|| Failure::new(format!("unzip listed something unexpected: {details}")))
     };
     details.lines().zip(checksums.lines()).map(member).collect()
@@ -64,7 +66,7 @@ fn index(context: &Context, archive: &Path) -> Result<Vec<Member>> {
 
 impl Member {
     /// Takes `-rw-r--r--  3.0 unx  6 tx stor 20240131.235900 name`, and a line whose seventh column is the checksum.
-    fn parse(details: &str, checksum: &str) -> Option<Member> {
+    fn parse(details: &str, checksum: &str, zone: &TimeZone) -> Option<Member> {
         let [permissions, _, system, size, _, _, time] = details.split_whitespace().take(7).collect::<Vec<_>>()[..]
         else {
             return None;
@@ -79,7 +81,7 @@ impl Member {
             size: size.parse().ok()?,
             crc: u32::from_str_radix(checksum.split_whitespace().nth(6)?, 16).ok()?,
             mode: (system == "unx" && mode != 0).then_some(mode),
-            modified: local.and_then(|local| TimeZone::system().to_timestamp(local).ok()).map(|it| it.as_second()),
+            modified: local.and_then(|local| zone.to_timestamp(local).ok()).map(|it| it.as_second()),
         })
     }
 
@@ -121,7 +123,7 @@ mod tests {
     fn reads_a_member_from_both_listings() {
         let details = "-rwxr-x---  3.0 unx        6 tx stor 20240131.235900 top/a  b";
         let checksum = "       6  Stored        6   0% 2024-01-31 23:59 363a3020  top/a  b";
-        let member = Member::parse(details, checksum).unwrap();
+        let member = Member::parse(details, checksum, &TimeZone::UTC).unwrap();
         assert_eq!((member.name.to_str(), member.mode), (Some("top/a  b"), Some(0o750)));
         assert_eq!((member.size, member.crc), (6, crc32fast::hash(b"hello\n")));
     }
