@@ -32,7 +32,9 @@ impl Links {
             |kind, device, name| links.entry(kind).or_default().entry(device).or_insert_with(Vec::new).push(name);
         for (kind, folder) in [("ids", "by-id"), ("labels", "by-label"), ("uuids", "by-uuid")] {
             for name in root.list(&format!("/dev/disk/{folder}")) {
-                root.link_name(&format!("/dev/disk/{folder}/{name}")).map(|device| add(kind, device, name));
+                if let Some(device) = root.link_name(&format!("/dev/disk/{folder}/{name}")) {
+                    add(kind, device, name);
+                }
             }
         }
         for master in root.list("/sys/block") {

@@ -115,7 +115,7 @@ mod tests {
 
     #[test]
     fn a_container_comes_before_its_machine() {
-        let cases: [(&[(&str, &str)], &[&str]); 4] = [
+        let cases: [(&[_], &[&str]); 4] = [
             (&[], &[]),
             (&[(VENDOR, "QEMU\n")], &["kvm"]),
             (&[(VENDOR, "QEMU\n"), ("/.dockerenv", "")], &["docker", "container", "kvm"]),

@@ -74,7 +74,8 @@ impl Fragments {
     pub fn join(&self, fragments: &[Vec<u8>]) -> Vec<u8> {
         let mut delimiter = unescape_bytes(self.delimiter.as_deref().unwrap_or_default());
         // On the controller, Ansible adds a newline even to a delimiter that has one.
-        if !delimiter.is_empty() && !(self.remote_src && delimiter.ends_with(b"\n")) {
+        let is_complete = delimiter.is_empty() || (self.remote_src && delimiter.ends_with(b"\n"));
+        if !is_complete {
             delimiter.push(b'\n');
         }
         let mut joined = Vec::new();
