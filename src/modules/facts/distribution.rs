@@ -76,14 +76,18 @@ impl Distribution {
         let find = |id: &str| KNOWN.iter().find(|entry| entry.0 == id);
         let own = find(&id);
         let kin = own.or_else(|| os.get("ID_LIKE")?.split_whitespace().find_map(find));
-        let banner = root.read("/etc/redhat-release").or_else(|| root.read("/etc/system-release")).unwrap_or_default();
-        let rebuild = banner.split_whitespace().next().filter(|_| root.has("/etc/redhat-release"));
+        let banner = root.text("/etc/redhat-release");
+        let lsb = root.assignments("/etc/lsb-release");
+        let rebuild = banner.split_whitespace().next();
         let name = own.and_then(|entry| entry.1).or(rebuild).or(os.get("NAME")).unwrap_or("OtherLinux");
         let family = kin.map_or(name, |entry| entry.2);
-        let version = version(root, &os, &id, &banner).unwrap_or_else(|| "NA".into());
+        let version =
+            version(root, &os, &id, &banner).or(lsb.get("DISTRIB_RELEASE").cloned()).unwrap_or_else(|| "NA".into());
         let codename = os.get("VERSION_CODENAME").or(os.get("UBUNTU_CODENAME"));
+        let codename = codename.or(lsb.get("DISTRIB_CODENAME").map(String::as_str));
         let release = match family {
-            "Suse" => version.split('.').nth(1).or((!id.contains("opensuse")).then_some("0")).or(Some("")),
+            _ if id.contains("opensuse") => version.split('.').nth(1).or(Some("")),
+            _ if id.starts_with("sle") => version.split('.').nth(1).or(Some("0")),
             _ if banner.contains("CentOS Stream") => Some("Stream"),
             _ => codename.or_else(|| in_parentheses(os.get("VERSION")?)).or_else(|| in_parentheses(&banner)),
         };
