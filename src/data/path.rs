@@ -18,6 +18,7 @@ pub fn within(base: &Path, text: &str) -> PathBuf {
 /// The same with other variables. Links are not followed.
 pub fn resolve(text: &str, base: &Path, variable: &dyn Fn(&str) -> Option<String>) -> PathBuf {
     let text = expand_variables(text, variable);
+    #[expect(clippy::disallowed_methods, reason = "only the static helper must not look up users")]
     let home = || variable("HOME").map(PathBuf::from).or_else(std::env::home_dir);
     let in_home = Path::new(&text).strip_prefix("~").ok().and_then(|rest| Some(home()?.join(rest)));
     normalize(&base.join(in_home.unwrap_or(text.into())))

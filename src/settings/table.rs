@@ -151,7 +151,8 @@ settings! {
     any_unparsed_is_failed: bool = flag, "false",
         INVENTORY_ANY_UNPARSED_IS_FAILED, "INVENTORY_ANY_UNPARSED_IS_FAILED", "inventory.any_unparsed_is_failed";
     inventory_export: bool = flag, "false", INVENTORY_EXPORT, "INVENTORY_EXPORT", "inventory.export";
-    use_extra_vars: bool = flag, "false", use_extra_vars, "INVENTORY_USE_EXTRA_VARS", "inventory_plugins.use_extra_vars";
+    use_extra_vars: bool = flag, "false",
+        use_extra_vars, "INVENTORY_USE_EXTRA_VARS", "inventory_plugins.use_extra_vars";
     always_show_stderr: bool = flag, "true",
         always_show_stderr, "INVENTORY_PLUGIN_SCRIPT_STDERR", "inventory_plugin_script.always_show_stderr";
     force_valid_group_names: GroupNames = choice, "never",

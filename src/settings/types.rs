@@ -63,7 +63,7 @@ pub fn choices<T: Choice>(raw: &Raw) -> Result<Vec<T>> {
     list(raw)?.iter().map(|word| T::named(word, raw)).collect()
 }
 
-/// Whether a list of vars plugins has the one that is built in. It may have no other.
+/// A list of vars plugins, which may name only the one that is built in.
 pub fn host_group_vars(raw: &Raw) -> Result<Vec<String>> {
     let plugins = list(raw)?;
     let built_in = plugins.iter().all(|name| short_name(name) == "host_group_vars");
@@ -115,9 +115,9 @@ choices! {
     GroupNames { Warn = "never", Keep = "ignore", ReplaceAndWarn = "always", Replace = "silently" }
     /// Variables of the group `all` or of the others: written in the inventory, beside it or beside the playbook.
     VariableSource {
-        AllInventory = "all_inventory", AllBesideInventory = "all_plugins_inventory", AllBesidePlay = "all_plugins_play",
-        GroupsInventory = "groups_inventory", GroupsBesideInventory = "groups_plugins_inventory",
-        GroupsBesidePlay = "groups_plugins_play"
+        AllInventory = "all_inventory", AllBesideInventory = "all_plugins_inventory",
+        AllBesidePlay = "all_plugins_play", GroupsInventory = "groups_inventory",
+        GroupsBesideInventory = "groups_plugins_inventory", GroupsBesidePlay = "groups_plugins_play"
     }
 }
 

@@ -6,13 +6,15 @@ fn project() -> Project {
     Project::with(&[
         (
             "hosts",
-            "solo\n[web]\nw[1:2] n=1\n[db]\nw2\n[prod:children]\nweb\ndb\n[prod:vars]\nansible_group_priority=3\nenv={{ x }}",
+            "solo\n[web]\nw[1:2] n=1\n[db]\nw2\n[prod:children]\nweb\ndb\n\
+             [prod:vars]\nansible_group_priority=3\nenv={{ x }}",
         ),
         ("shared.yml", "all: {vars: {ntp: [a, b]}}"),
         ("group_vars/db.yml", "raw: !unsafe '{{ é }}'\nports: [80]"),
         (
             "by.yml",
-            "plugin: constructed\ncompose: {twice: n * 2}\ngroups: {small: twice < 3}\nkeyed_groups: [{key: twice | string, prefix: n, parent_group: sized}]",
+            "plugin: constructed\ncompose: {twice: n * 2}\ngroups: {small: twice < 3}\n\
+             keyed_groups: [{key: twice | string, prefix: n, parent_group: sized}]",
         ),
     ])
 }

@@ -24,38 +24,41 @@ pub fn view(files: &[PathBuf], keyring: &Keyring) -> Result<()> {
 
 pub fn encrypt(Conversion { files, output }: &Conversion, sealer: &Sealer) -> Result<()> {
     let seal = |file: &Path| Ok(sealer.seal(&read(file)?).map_err(|error| error.context(file.display()))?.into());
-    for (file, destination, vault) in convert(files, output.as_deref(), Mode::Private, seal)? {
-        let plain = File::options().write(true).open(file).ok().filter(|_| output.is_none());
-        destination.write(&vault)?;
-        plain.iter().for_each(wipe_if_unlinked);
+    for (target, vault) in convert(files, output.as_deref(), seal)? {
+        let is_in_place = output.is_none() && target.is_file();
+        let plain = is_in_place.then(|| File::options().write(true).open(target));
+        Destination::prepare(target, Mode::Private)?.write(&vault)?;
+        plain.iter().flatten().for_each(wipe_if_unlinked);
     }
     tell_terminal("Encryption successful");
     Ok(())
 }
 
 pub fn decrypt(Conversion { files, output }: &Conversion, keyring: &Keyring) -> Result<()> {
-    let converted = convert(files, output.as_deref(), Mode::Private, |file| Ok(open(file, keyring)?.plaintext))?;
-    converted.into_iter().try_for_each(|(_, destination, text)| destination.write(&text))?;
+    for (target, text) in convert(files, output.as_deref(), |file| Ok(open(file, keyring)?.plaintext))? {
+        Destination::prepare(target, Mode::Private)?.write(&text)?;
+    }
     tell_terminal("Decryption successful");
     Ok(())
 }
 
 pub fn rekey(files: &[PathBuf], keyring: &Keyring, sealer: &Sealer) -> Result<()> {
-    let converted = convert(files, None, Mode::Kept, |file| Ok(sealer.seal(&open(file, keyring)?.plaintext)?.into()))?;
-    converted.into_iter().try_for_each(|(_, destination, vault)| destination.write(&vault))?;
+    for (target, vault) in convert(files, None, |file| Ok(sealer.seal(&open(file, keyring)?.plaintext)?.into()))? {
+        Destination::prepare(target, Mode::Kept)?.write(&vault)?;
+    }
     console::print(Stream::Err, &[(PLAIN, "Rekey successful")]);
     Ok(())
 }
 
+/// Each file's new content, and the place that it goes to, which was found to be writable.
 fn convert<'a>(
     files: &'a [PathBuf],
-    output: Option<&Path>,
-    mode: Mode,
+    output: Option<&'a Path>,
     change: impl Fn(&Path) -> Result<Vec<u8>>,
-) -> Result<Vec<(&'a Path, Destination, Vec<u8>)>> {
+) -> Result<Vec<(&'a Path, Vec<u8>)>> {
     let convert_one = |file: &'a PathBuf| {
-        let content = change(file)?;
-        Ok((file.as_path(), Destination::prepare(output.unwrap_or(file), mode)?, content))
+        let (target, content) = (output.unwrap_or(file), change(file)?);
+        Destination::prepare(target, Mode::Private).map(|_| (target, content))
     };
     files.iter().map(convert_one).collect()
 }

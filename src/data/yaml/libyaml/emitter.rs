@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_void};
 use std::mem::MaybeUninit;
 use std::ptr::{null, null_mut};
 
-use unsafe_libyaml as sys;
+use unsafe_libyaml::*;
 
 use super::super::Style;
 use super::c_text;
@@ -18,7 +18,7 @@ pub struct Implicit {
 
 pub struct Emitter {
     /// Both are on the heap because libyaml holds pointers to them.
-    raw: *mut sys::yaml_emitter_t,
+    raw: *mut yaml_emitter_t,
     output: *mut Vec<u8>,
 }
 
@@ -28,8 +28,8 @@ macro_rules! emit {
         let mut event = MaybeUninit::uninit();
         // SAFETY: the initialisers copy what their arguments point at, and only a filled event is emitted.
         let accepted = unsafe {
-            sys::$initialize(event.as_mut_ptr() $(, $argument)*).ok
-                && sys::yaml_emitter_emit($emitter.raw, event.as_mut_ptr()).ok
+            $initialize(event.as_mut_ptr() $(, $argument)*).ok
+                && yaml_emitter_emit($emitter.raw, event.as_mut_ptr()).ok
         };
         if accepted { Ok(()) } else { Err($emitter.error()) }
     }};
@@ -38,19 +38,19 @@ macro_rules! emit {
 impl Emitter {
     /// Opens a stream with one document.
     pub fn start(style: &Style) -> Result<Emitter> {
-        let raw = Box::into_raw(Box::<sys::yaml_emitter_t>::new_uninit()).cast();
+        let raw = Box::into_raw(Box::<yaml_emitter_t>::new_uninit()).cast();
         let emitter = Emitter { raw, output: Box::into_raw(Box::default()) };
         let number = |option: Option<usize>| option.map_or(0, |number| number.try_into().unwrap_or(i32::MAX));
         // SAFETY: `raw` has room for an emitter, and `output` lives as long as it does.
         unsafe {
-            assert!(sys::yaml_emitter_initialize(raw).ok, "only allocation can fail");
-            sys::yaml_emitter_set_output(raw, append, emitter.output.cast());
-            sys::yaml_emitter_set_canonical(raw, style.canonical);
-            sys::yaml_emitter_set_unicode(raw, style.allow_unicode);
-            sys::yaml_emitter_set_indent(raw, number(style.indent));
-            sys::yaml_emitter_set_width(raw, number(style.width));
+            assert!(yaml_emitter_initialize(raw).ok, "only allocation can fail");
+            yaml_emitter_set_output(raw, append, emitter.output.cast());
+            yaml_emitter_set_canonical(raw, style.canonical);
+            yaml_emitter_set_unicode(raw, style.allow_unicode);
+            yaml_emitter_set_indent(raw, number(style.indent));
+            yaml_emitter_set_width(raw, number(style.width));
         }
-        emit!(emitter, yaml_stream_start_event_initialize, sys::YAML_UTF8_ENCODING)?;
+        emit!(emitter, yaml_stream_start_event_initialize, YAML_UTF8_ENCODING)?;
         emit!(
             emitter,
             yaml_document_start_event_initialize,
@@ -73,18 +73,18 @@ impl Emitter {
     pub fn scalar(&mut self, tag: &CStr, text: &str, implicit: Implicit, style: Option<char>) -> Result<()> {
         let length = i32::try_from(text.len()).map_err(|_| Diagnostic::new("a string is too long for YAML"))?;
         let style = match style {
-            Some('\'') => sys::YAML_SINGLE_QUOTED_SCALAR_STYLE,
-            Some('"') => sys::YAML_DOUBLE_QUOTED_SCALAR_STYLE,
-            Some('|') => sys::YAML_LITERAL_SCALAR_STYLE,
-            Some('>') => sys::YAML_FOLDED_SCALAR_STYLE,
-            _ => sys::YAML_PLAIN_SCALAR_STYLE,
+            Some('\'') => YAML_SINGLE_QUOTED_SCALAR_STYLE,
+            Some('"') => YAML_DOUBLE_QUOTED_SCALAR_STYLE,
+            Some('|') => YAML_LITERAL_SCALAR_STYLE,
+            Some('>') => YAML_FOLDED_SCALAR_STYLE,
+            _ => YAML_PLAIN_SCALAR_STYLE,
         };
         let (tag, text) = (tag.as_ptr().cast(), text.as_ptr());
         emit!(self, yaml_scalar_event_initialize, null(), tag, text, length, implicit.plain, implicit.quoted, style)
     }
 
     pub fn start_list(&mut self, anchor: Option<&CStr>, flow: bool) -> Result<()> {
-        let style = if flow { sys::YAML_FLOW_SEQUENCE_STYLE } else { sys::YAML_BLOCK_SEQUENCE_STYLE };
+        let style = if flow { YAML_FLOW_SEQUENCE_STYLE } else { YAML_BLOCK_SEQUENCE_STYLE };
         emit!(
             self,
             yaml_sequence_start_event_initialize,
@@ -100,7 +100,7 @@ impl Emitter {
     }
 
     pub fn start_map(&mut self, anchor: Option<&CStr>, flow: bool) -> Result<()> {
-        let style = if flow { sys::YAML_FLOW_MAPPING_STYLE } else { sys::YAML_BLOCK_MAPPING_STYLE };
+        let style = if flow { YAML_FLOW_MAPPING_STYLE } else { YAML_BLOCK_MAPPING_STYLE };
         emit!(
             self,
             yaml_mapping_start_event_initialize,
@@ -130,8 +130,8 @@ impl Drop for Emitter {
     fn drop(&mut self) {
         // SAFETY: `start` allocated and initialised both, and nothing uses them afterwards.
         unsafe {
-            sys::yaml_emitter_delete(self.raw);
-            drop(Box::from_raw(self.raw.cast::<MaybeUninit<sys::yaml_emitter_t>>()));
+            yaml_emitter_delete(self.raw);
+            drop(Box::from_raw(self.raw.cast::<MaybeUninit<yaml_emitter_t>>()));
             drop(Box::from_raw(self.output));
         }
     }
