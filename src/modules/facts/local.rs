@@ -40,8 +40,38 @@ fn load(context: &Context, path: &Path) -> Result<Json, String> {
         }
     };
     let text = text.trim_start_matches('\u{feff}');
-    let fact = serde_json::from_str(text).ok().or_else(|| parse_ini(text).map(Json::from));
-    fact.ok_or_else(|| format!("error loading facts as JSON or ini - please check content: {name}"))
+    serde_json::from_str(text).or_else(|_| {
+        let sections = parse_ini(text)
+            .ok_or_else(|| format!("error loading facts as JSON or ini - please check content: {name}"))?;
+        let fill = |options: &Json| -> Option<Json> {
+            let filled =
+                |(name, value): (&String, &Json)| Some((name.clone(), interpolate(value.as_str()?, options, 0)?));
+            options.as_object()?.iter().map(filled).collect()
+        };
+        let filled: Option<Json> =
+            sections.iter().map(|(name, options)| Some((name.clone(), fill(options)?))).collect();
+        filled.ok_or_else(|| format!("error loading facts as ini - please check content: {name} (write % as %%)"))
+    })
+}
+
+/// `%%` is a percent sign and `%(name)s` another option of the section. Any other `%` is a mistake.
+fn interpolate(mut rest: &str, options: &Json, depth: usize) -> Option<String> {
+    const DEEPEST: usize = 10;
+    const LONGEST: usize = 1 << 20;
+    let mut text = String::new();
+    while let Some((before, after)) = rest.split_once('%') {
+        text.push_str(before);
+        if let Some(after) = after.strip_prefix('%') {
+            text.push('%');
+            rest = after;
+        } else {
+            let (name, after) =
+                after.strip_prefix('(')?.split_once(")s").filter(|_| depth < DEEPEST && text.len() < LONGEST)?;
+            text.push_str(&interpolate(options[name.to_lowercase()].as_str()?, options, depth + 1)?);
+            rest = after;
+        }
+    }
+    Some(text + rest)
 }
 
 /// As Python's `configparser`: names in lower case, indented lines continue a value, and `DEFAULT` fills in the rest.
@@ -60,8 +90,6 @@ fn parse_ini(text: &str) -> Option<Fields> {
             option_indent = usize::MAX;
         } else {
             let (name, value) = content.split_once(['=', ':'])?;
-            // A lone percent sign is an error to configparser, unless it begins a reference, which is not supported.
-            let value = Some(value).filter(|value| !value.replace("%%", "").contains('%'))?;
             sections.last_mut()?.1.push((name.trim().to_lowercase(), value.trim().into()));
             option_indent = indent;
         }
@@ -69,7 +97,7 @@ fn parse_ini(text: &str) -> Option<Fields> {
     let (defaults, named): (Vec<_>, Vec<_>) = sections.iter().partition(|(name, _)| *name == "DEFAULT");
     let filled = |options: &[(String, String)]| -> Fields {
         let all = defaults.iter().flat_map(|(_, options)| options).chain(options);
-        all.map(|(name, value)| (name.clone(), value.replace("%%", "%").into())).collect()
+        all.map(|(name, value)| (name.clone(), value.as_str().into())).collect()
     };
     Some(named.iter().map(|(name, options)| (name.to_string(), filled(options).into())).collect())
 }
@@ -84,13 +112,13 @@ mod tests {
     fn reads_json_ini_and_programs() {
         let scratch = Scratch::default();
         scratch.write("plain.fact", r#"{"a": [1]}"#);
-        scratch.write("ini.fact", "[DEFAULT]\nz: 9\n[main]\r\n; note\nKey = one\n  two\n");
+        scratch.write("ini.fact", "[DEFAULT]\nz: 9\n[main]\r\n; note\nKey = one\n  %(z)s%%\n");
         scratch.write("broken.fact", "neither");
         scratch.succeed("shell", json!({"cmd": "printf '#!/bin/sh\\necho 7' >run.fact; chmod +x run.fact"}));
         let outcome = scratch.succeed("setup", json!({"fact_path": ".", "gather_subset": ["!all", "!min", "local"]}));
         let local = &outcome.facts.unwrap()["ansible_local"];
         assert_eq!([&local["plain"], &local["run"]], [&json!({"a": [1]}), &json!(7)]);
-        assert_eq!(local["ini"], json!({"main": {"z": "9", "key": "one\ntwo"}}));
+        assert_eq!(local["ini"], json!({"main": {"z": "9", "key": "one\n9%"}}));
         assert_eq!(outcome.warnings, [local["broken"].as_str().unwrap()]);
     }
 }
