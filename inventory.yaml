@@ -1,0 +1,10 @@
+all:
+  children:
+    control_plane:
+      hosts:
+        cp1.k8s.example:
+        cp2.k8s.example:
+        cp3.k8s.example:
+    workers:
+      hosts:
+        worker[1:3].k8s.example:

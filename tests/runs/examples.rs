@@ -1,0 +1,30 @@
+//! The playbooks that the repository ships.
+
+use std::path::Path;
+
+use super::shell;
+
+fn in_repository(command: &str, home: &Path) -> String {
+    let (code, output) = shell(command, Path::new(env!("CARGO_MANIFEST_DIR")), home);
+    assert_eq!(code, 0, "{output}");
+    output
+}
+
+#[test]
+fn the_report_describes_this_machine() {
+    let home = tempfile::tempdir().unwrap();
+    in_repository(r#"runbook -i localhost, -c local playbooks/report.yaml -e out="$HOME""#, home.path());
+    let report = std::fs::read_to_string(home.path().join("localhost.md")).unwrap();
+    assert!(report.contains(&format!(" {} cores, ", std::env::consts::ARCH)), "{report}");
+}
+
+#[test]
+fn the_cluster_example_loads_its_group_vars() {
+    let home = tempfile::tempdir().unwrap();
+    let local = "-e ansible_connection=local -e ansible_become=false";
+    for (inventory, first) in [("inventory.yaml", "cp1"), ("inventory/three-nodes.ini", "node1")] {
+        let output = in_repository(&format!("runbook -i {inventory} site.yaml --tags init --check --diff {local}"), home.path());
+        assert!(output.contains(r#"+controlPlaneEndpoint: "api.k8s.example:6443""#), "{output}");
+        assert!(output.contains(&format!("changed: [{first}.k8s.example]")), "{output}");
+    }
+}
