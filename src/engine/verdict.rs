@@ -104,6 +104,7 @@ impl Verdict {
             },
             unreachable,
             no_log: any(|item| item.no_log),
+            is_bare: any(|item| item.is_bare),
             is_ignored: items.iter().filter(stops_host).any(|item| item.is_ignored),
             delegate: items.last().and_then(|item| item.delegate.clone()),
             items: Some(items),

@@ -115,8 +115,8 @@ impl PlaybookReport {
         if has_failed && settings.show_task_path_on_failure && settings.verbosity < 2 {
             task_path(task);
         }
-        // The items of a loop have had their own lines.
-        if verdict.items.is_none() || matches!(status, Status::Skipped | Status::Unreachable) {
+        // The items of a loop have had their own lines, though Ansible sums up a failed loop of `debug` too.
+        if verdict.items.is_none() || matches!(status, Status::Skipped | Status::Unreachable) || (has_failed && verdict.is_bare) {
             let mut line = headline(host, verdict);
             let is_verbose = match verdict.verbosity() {
                 Verbosity::Normal => settings.verbosity > 0,
