@@ -2,16 +2,16 @@
 
 use crate::data::Result;
 use crate::engine::Engine;
-use crate::playbook::{Play, Playbook, Step, tags_of};
+use crate::playbook::{LoadError, Play, Playbook, Step, tags_of};
 use crate::report::{ListedPlay, ListedTask, Listing};
 
-pub fn list(engine: &Engine, playbook: &Playbook, listing: Listing) -> Result<()> {
-    let plays = playbook.plays.iter().map(|play| describe(engine, play, listing)).collect::<Result<Vec<_>>>()?;
+pub fn list(engine: &Engine, playbook: &Playbook, listing: Listing) -> Result<(), LoadError> {
+    let plays = playbook.plays.iter().map(|play| describe(engine, play, listing)).collect::<Result<Vec<_>, _>>()?;
     listing.print(&playbook.name, &plays);
     Ok(())
 }
 
-fn describe(engine: &Engine, play: &Play, listing: Listing) -> Result<ListedPlay> {
+fn describe(engine: &Engine, play: &Play, listing: Listing) -> Result<ListedPlay, LoadError> {
     engine.assume_answers(play);
     let plan = if listing.hosts { engine.plan(play)? } else { engine.plan_without_hosts(play)? };
     let mut tasks = Vec::new();

@@ -64,7 +64,7 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
         engine.check_syntax(&playbooks)?;
         playbooks.iter().for_each(|playbook| console::line(&format!("\nplaybook: {}", playbook.name)));
     } else if listing.is_wanted() {
-        playbooks.iter().try_for_each(|playbook| list(&engine, playbook, listing)).map_err(Failure::unparsable)?;
+        playbooks.iter().try_for_each(|playbook| list(&engine, playbook, listing))?;
     } else {
         return execute(&engine, &playbooks);
     }

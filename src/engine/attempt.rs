@@ -26,6 +26,7 @@ impl Job<'_> {
     }
 
     async fn decide(&self, verdict: &mut Verdict) -> Result<(), ActionError> {
+        verdict.delegate = self.choose_delegate()?;
         if let Some(skipped) = self.skip_by_condition()? {
             verdict.result = skipped.result;
             return Ok(());
@@ -36,7 +37,7 @@ impl Job<'_> {
             verdict.inclusion = Some(self.include_arguments()?.into());
             return Ok(());
         }
-        let remote = Remote::new(self, verdict)?;
+        let remote = Remote::new(self)?;
         self.retry(&remote, verdict).await?;
         if verdict.result.changed || verdict.item.is_some() {
             verdict.notify = self.keywords().value(Keyword::Notify)?.unwrap_or_default().as_items().to_vec();
@@ -104,11 +105,12 @@ impl Job<'_> {
             }
             if attempt > retries {
                 verdict.result.fields.set("attempts", retries);
-                verdict.result.failed = true;
+                // `failed_when` has the last word even here.
+                verdict.result.failed = verdict.result.fields.get("failed_when_result").is_none_or(Value::is_truthy);
                 break;
             }
             self.label_outcome(verdict);
-            let retries_left = (retries + 1 - attempt) as u64;
+            let retries_left = (retries - attempt) as u64;
             self.engine.emit(Event::Retrying { task: &self.round.label, host: &self.host_name, verdict, retries_left });
             verdict.error = None;
             tokio::time::sleep(seconds(if delay < 0.0 { 1.0 } else { delay })).await;
@@ -135,6 +137,10 @@ impl Job<'_> {
                 verdict.result.fields.set("failed_when_suppressed_exception", "(traceback unavailable)");
             }
             verdict.result.fields.set(field(), holds);
+            if keyword == Keyword::FailedWhen && holds {
+                let cause = self.task.level.values(keyword).next().and_then(|conditions| conditions.origin);
+                verdict.error = Some(Diagnostic::new("A 'failed_when' expression evaluated to 'True'.").at(cause));
+            }
         }
     }
 
@@ -171,6 +177,6 @@ impl Job<'_> {
                 Err(error) => verdict.fail(error),
             }
         }
-        verdict.error = verdict.error.take().map(|error: Diagnostic| error.at(self.task.origin));
+        verdict.error = verdict.error.take().map(|error| error.at(self.task.origin));
     }
 }

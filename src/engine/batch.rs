@@ -142,7 +142,7 @@ impl<'e> Batch<'e> {
     }
 
     pub fn place(&self, task: &Task) -> Rc<Place> {
-        Rc::new(Place::new(&task.level, Some(self.vars.clone()), task.directory()))
+        Rc::new(Place::new(&task.level, Some(self.vars.clone()), Some(task)))
     }
 
     pub fn with_standing(&self, hosts: &[HostId], wanted: Standing) -> Vec<HostId> {

@@ -54,6 +54,8 @@ pub enum Event<'a> {
     },
     /// A line for the user, such as how long a pause lasts.
     Notice(&'a str),
+    /// A line for `-vv`.
+    Detail(&'a str),
     PlaybookFinished {
         stats: &'a Stats,
     },

@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::Abort;
-use super::batch::Batch;
+use super::batch::{Batch, Standing};
 use super::walk::Frame;
+use super::{Abort, Event};
 use crate::data::{Result, Value, warn};
 use crate::inventory::HostId;
 use crate::playbook::{Step, Task};
@@ -54,8 +54,7 @@ impl Batch<'_> {
         let handlers = self.play.level.play.handlers.borrow().concat();
         for handler in handlers {
             let is_due = |host: &HostId| self.handlers.due.borrow_mut().remove(&(*host, Rc::as_ptr(&handler)));
-            let notified: Vec<_> =
-                self.with_standing(hosts, super::batch::Standing::Running).into_iter().filter(is_due).collect();
+            let notified: Vec<_> = self.with_standing(hosts, Standing::Running).into_iter().filter(is_due).collect();
             if !notified.is_empty() {
                 self.walk(&[Step::Task(handler)], &notified, Frame { in_handler: true, ..frame }).await?;
                 self.mark_due(&notified)?;
@@ -68,8 +67,15 @@ impl Batch<'_> {
         for host in hosts {
             let names = self.handlers.notifications.borrow_mut().remove(host);
             for name in names.into_iter().flatten() {
-                let handlers = self.answering(&name)?;
-                self.handlers.due.borrow_mut().extend(handlers.iter().map(|handler| (*host, Rc::as_ptr(handler))));
+                for handler in self.answering(&name)? {
+                    if self.handlers.due.borrow_mut().insert((*host, Rc::as_ptr(&handler))) {
+                        let title = handler.title(handler.name.as_ref().and_then(Value::as_str));
+                        self.engine.emit(Event::Detail(&format!(
+                            "NOTIFIED HANDLER {title} for {}",
+                            self.engine.store.name(*host)
+                        )));
+                    }
+                }
             }
         }
         Ok(())
@@ -88,8 +94,9 @@ impl Batch<'_> {
                 let topics = handler
                     .listen
                     .iter()
-                    .filter(|topic| own_name.is_none() || heard.insert(((*topic).clone(), own_name.clone())));
-                names.chain(topics.cloned()).for_each(|name| answers.entry(name).or_default().push(handler.clone()));
+                    .flat_map(|topic| spellings(handler, topic))
+                    .filter(|topic| own_name.is_none() || heard.insert((topic.clone(), own_name.clone())));
+                names.chain(topics).for_each(|name| answers.entry(name).or_default().push(handler.clone()));
             }
             self.handlers.answers.replace(answers);
         }
@@ -115,7 +122,7 @@ impl Batch<'_> {
     }
 }
 
-/// A role's handler also answers to `role : name`, with or without the role's collection.
+/// A role's handler also answers to `role : name` and `role : topic`, with or without the role's collection.
 fn spellings(handler: &Task, name: &Arc<str>) -> Vec<Arc<str>> {
     let roles = handler.level.role.iter().flat_map(|role| [role.name.to_string(), role.full_name()]);
     roles.map(|role| format!("{role} : {name}").into()).chain([name.clone()]).collect()

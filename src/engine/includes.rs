@@ -1,4 +1,4 @@
-//! Loading what `include_tasks` and `include_role` asked for, and taking each group of hosts through it.
+//! Loading what `include_tasks` and `include_role` asked for.
 
 use std::collections::HashMap;
 
@@ -10,7 +10,7 @@ use super::walk::Frame;
 use super::{Abort, Event, Verdict};
 use crate::data::{Diagnostic, Map, Value};
 use crate::inventory::HostId;
-use crate::playbook::{Inclusion, LoadError};
+use crate::playbook::{Inclusion, LoadError, Step};
 
 struct Group {
     hosts: Vec<HostId>,
@@ -18,7 +18,13 @@ struct Group {
 }
 
 impl Batch<'_> {
-    pub async fn run_inclusions(&self, round: &Round<'_>, results: Vec<Finished>, frame: Frame) -> Result<(), Abort> {
+    /// The steps to run next, each with the hosts that asked for them.
+    pub fn load_inclusions(
+        &self,
+        round: &Round,
+        results: Vec<Finished>,
+        frame: Frame,
+    ) -> Result<Vec<(Vec<Step>, Vec<HostId>)>, Abort> {
         let mut loaded = Vec::new();
         for ((inclusion, _), group) in group_hosts(results) {
             match self.engine.reading(|reader| reader.include(round.task, &inclusion)) {
@@ -38,17 +44,13 @@ impl Batch<'_> {
                 Err(invalid) => return Err(invalid.into()),
             }
         }
-        for (steps, hosts) in &loaded {
-            self.connect_early(hosts, &[], std::slice::from_ref(steps));
-            self.walk(steps, hosts, frame).await?;
-        }
-        Ok(())
+        Ok(loaded)
     }
 
     /// As in Ansible, `ignore_errors` does not cover this, though a `rescue` does.
     fn fail_to_include(&self, round: &Round, hosts: &[HostId], error: &Diagnostic, frame: Frame) {
         for host in self.with_standing(hosts, Standing::Running) {
-            let mut verdict = Verdict::of_error(error.clone());
+            let mut verdict = Verdict { inclusion: Some(Value::NULL), ..Verdict::of_error(error.clone()) };
             verdict.result.fields.set("msg", error.to_string());
             self.engine.emit(Event::TaskFinished {
                 task: &round.label,

@@ -57,10 +57,13 @@ impl Batch<'_> {
     fn meta_applies(&self, meta: Meta, round: &Round, host: HostId) -> Result<bool> {
         self.engine.emit(Event::TaskStarted { task: &round.label });
         let job = Job::new(self.engine, round, host)?;
+        let (doing, instead) = describe(meta, &job);
         if job.skip_by_condition()?.is_none() {
+            self.engine.emit(Event::Detail(&format!("META: {doing}")));
             return Ok(true);
         }
-        let reason = format!("{} conditional evaluated to False for {}", meta.name(), job.host_name);
+        let reason = format!("{} conditional evaluated to False, {instead}", meta.name());
+        self.engine.emit(Event::Detail(&format!("META: {reason}")));
         let verdict = Verdict::skipped(Map::new().with("msg", meta.name()).with("skip_reason", reason));
         self.engine.emit(Event::TaskFinished { task: &round.label, host: &job.host_name, verdict: &verdict });
         Ok(false)
@@ -75,5 +78,23 @@ impl Batch<'_> {
             self.engine.failed.borrow_mut().remove(host);
             self.engine.unreachable.borrow_mut().remove(host);
         }
+    }
+}
+
+/// What happens, and what happens instead when the condition is false.
+fn describe(meta: Meta, job: &Job) -> (String, String) {
+    let host = &job.host_name;
+    let role = || job.task.level.role.as_ref().map(|role| role.full_name()).unwrap_or_default();
+    match meta {
+        Meta::EndBatch => ("ending batch".into(), "continuing current batch".into()),
+        Meta::EndPlay => ("ending play".into(), "continuing play".into()),
+        Meta::EndHost => (format!("ending play for {host}"), format!("continuing execution for {host}")),
+        Meta::EndRole => {
+            (format!("ending role {} for {host}", role()), format!("continuing role {} for {host}", role()))
+        }
+        Meta::FlushHandlers => {
+            (format!("triggered running handlers for {host}"), format!("not running handlers for {host}"))
+        }
+        other => (other.name().into(), format!("not doing it for {host}")),
     }
 }

@@ -3,6 +3,7 @@
 mod arguments;
 mod attempt;
 mod batch;
+mod delegation;
 mod effects;
 mod event;
 mod handlers;

@@ -6,7 +6,7 @@ use super::Engine;
 use crate::actions::ACTIONS;
 use crate::data::{Result, Value};
 use crate::inventory::HostId;
-use crate::playbook::{Keyword, Keywords, NativeModule, Play, Step};
+use crate::playbook::{Keyword, Keywords, LoadError, NativeModule, Play, Step};
 use crate::settings::short_name;
 use crate::template::is_template;
 
@@ -44,23 +44,23 @@ pub fn listed_modules() -> impl Iterator<Item = NativeModule> {
 }
 
 impl Engine {
-    pub fn plan(&self, play: &Play) -> Result<PlayPlan> {
+    pub fn plan(&self, play: &Play) -> Result<PlayPlan, LoadError> {
         self.plan_on(play, |patterns| self.store.inventory().select(patterns))
     }
 
     /// For listing and checking, where a pattern need not match anything.
-    pub fn plan_without_hosts(&self, play: &Play) -> Result<PlayPlan> {
+    pub fn plan_without_hosts(&self, play: &Play) -> Result<PlayPlan, LoadError> {
         self.plan_on(play, |_| Ok(Vec::new()))
     }
 
-    fn plan_on(&self, play: &Play, select: impl Fn(&[String]) -> Result<Vec<HostId>>) -> Result<PlayPlan> {
+    fn plan_on(&self, play: &Play, select: impl Fn(&[String]) -> Result<Vec<HostId>>) -> Result<PlayPlan, LoadError> {
         let scope = self.hostless_scope(&play.level)?;
         let keywords = Keywords { level: &play.level, templar: self.templar(), scope: &scope };
         let value = |name: &str, value: &Option<Value>| keywords.value_of(name, value.as_ref());
         let patterns = keywords.render("hosts", &play.hosts)?.unwrap_or_default();
         let patterns: Vec<_> = patterns.as_items().iter().flat_map(Value::as_items).map(Value::to_string).collect();
         let name = play.name.as_ref().map(|name| self.templar().render_leniently(name, &scope)).transpose()?;
-        let hosts = select(&patterns).map_err(|error| error.at(play.hosts.origin))?;
+        let hosts = select(&patterns).map_err(|error| LoadError::Missing(error.at(play.hosts.origin)))?;
         let ordered = self.order(hosts.clone(), value("order", &play.order)?)?;
         let percentage = value("max_fail_percentage", &play.max_fail_percentage)?;
         let percentage = percentage.map(|given| Value::from(given.to_text().trim_end_matches('%')).at(given.origin));
@@ -69,7 +69,8 @@ impl Engine {
             batches: split(&ordered, value("serial", &play.serial)?.unwrap_or_default().as_items())?,
             strategy: strategy(
                 &value("strategy", &play.strategy)?.unwrap_or_else(|| self.settings().strategy.as_str().into()),
-            )?,
+            )
+            .map_err(LoadError::Missing)?,
             gather_facts: keywords.bool_of("gather_facts", play.gather_facts.as_ref())?,
             force_handlers: keywords
                 .bool_of("force_handlers", play.force_handlers.as_ref())?

@@ -51,7 +51,7 @@ impl Engine {
     pub fn check_syntax(&self, playbooks: &[Playbook]) -> Result<(), Abort> {
         for play in playbooks.iter().flat_map(|playbook| &playbook.plays) {
             self.assume_answers(play);
-            self.plan_without_hosts(play).map_err(LoadError::from)?;
+            self.plan_without_hosts(play)?;
         }
         self.find_mistakes(playbooks, Purpose::Checking)
     }
@@ -139,8 +139,7 @@ impl Engine {
             named.get("src").filter(|source| is_plain && !is_template(source) && !named.keys().any(changes_syntax));
         let Some(source) = source else { return Ok(()) };
         let scope =
-            TaskVars::new(&self.store, &Rc::new(Place::new(&task.level, None, task.directory())), Subject::Nobody)?
-                .scope();
+            TaskVars::new(&self.store, &Rc::new(Place::new(&task.level, None, Some(task))), Subject::Nobody)?.scope();
         find_file("templates", &source.to_text(), &scope)
             .map_or(Ok(()), |path| self.templar().check_file(&path, &FileOptions::default()))
     }

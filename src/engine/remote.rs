@@ -7,14 +7,13 @@ use futures::future::LocalBoxFuture;
 
 use super::looping::Job;
 use super::target::TargetReader;
-use super::verdict::Delegate;
-use super::{AsyncState, Engine, Event, Verdict};
+use super::{AsyncState, Engine, Event};
 use crate::actions::{Action, ActionError, Console, Host, Invocation, TaskResult, Verbosity};
 use crate::data::{Diagnostic, Map, Result, json};
 use crate::modules::Effects;
 use crate::playbook::{Keyword, Module, NativeModule, Operation};
 use crate::transport::{Endpoint, Payload, RawOutput, Target, TransportError};
-use crate::vars::{ConnectionVariable, Subject, TaskVars};
+use crate::vars::TaskVars;
 use crate::wire::{Call, Fields};
 
 type Ran<T> = Result<T, ActionError>;
@@ -39,49 +38,12 @@ impl Engine {
         let Operation::Module(Module::Native(module)) = operation else { return None };
         self.actions.get(module.declaration.name).copied()
     }
-
-    /// A delegate is known by its name in the inventory, or else by its address there.
-    fn delegate_subject(&self, name: &str, from: &TaskVars) -> Result<Subject> {
-        let inventory = self.store.inventory();
-        if let Some(host) = inventory.host(name) {
-            return Ok(Subject::Host(host));
-        }
-        for host in inventory.hosts() {
-            let vars = from.delegated_to(Subject::Host(host))?;
-            if ConnectionVariable::Host
-                .names()
-                .iter()
-                .any(|key| vars.defined(key).is_some_and(|address| address.as_str() == Some(name)))
-            {
-                return Ok(Subject::Host(host));
-            }
-        }
-        Ok(Subject::Stranger(name.into()))
-    }
 }
 
 impl<'r, 'j> Remote<'r, 'j> {
-    /// Notes the delegate in the verdict, if there is one.
-    pub fn new(job: &'r Job<'j>, verdict: &mut Verdict) -> Result<Remote<'r, 'j>> {
+    pub fn new(job: &'r Job<'j>) -> Result<Remote<'r, 'j>> {
         let (engine, keywords) = (job.engine, job.keywords());
-        let mut vars = job.vars.clone();
-        if let Some(name) = keywords.text(Keyword::DelegateTo)? {
-            if name.is_empty() {
-                return Err(Diagnostic::new("Empty hostname produced from delegate_to"));
-            }
-            let subject = engine.delegate_subject(&name, &job.vars)?;
-            let host = if let Subject::Host(host) = subject { Some(host) } else { None };
-            vars = job.vars.delegated_to(subject)?;
-            let reader = TargetReader { engine, keywords, vars: &vars };
-            let address =
-                if reader.endpoint().ok() == Some(Endpoint::Local) { name.clone() } else { reader.address()? };
-            verdict.delegate = Some(Delegate {
-                name,
-                address,
-                host,
-                takes_facts: keywords.bool(Keyword::DelegateFacts)? == Some(true),
-            });
-        }
+        let vars = job.vars.delegate().unwrap_or_else(|| job.vars.clone());
         let module = job.module()?;
         let action = engine.actions.get(module.declaration.name).copied();
         let positive = |seconds: Option<i64>| {

@@ -1,5 +1,7 @@
 //! One task on all the hosts that reach it together.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use futures::StreamExt;
@@ -24,6 +26,8 @@ pub(super) struct Round<'r> {
     pub runs_once: bool,
     errors_are_fatal: bool,
     throttle: Option<Rc<Semaphore>>,
+    /// What each `delegate_to` that is no host's name turned out to be.
+    pub delegates: RefCell<HashMap<String, Subject>>,
 }
 
 /// A host's result, which takes effect once every host has its own.
@@ -54,12 +58,19 @@ impl Batch<'_> {
         let stops_host = |finished: &Finished| {
             matches!(finished.verdict.status(), Status::Failed | Status::Unreachable) && !finished.verdict.is_ignored
         };
-        if (round.runs_once || round.errors_are_fatal) && results.iter().any(stops_host) {
+        let mut has_failure = results.iter().any(stops_host);
+        let mut included = Vec::new();
+        if task.is_include() {
+            included = self.load_inclusions(&round, results, frame)?;
+            has_failure |= !self.with_standing(actors, Standing::Failed).is_empty();
+        }
+        if (round.runs_once || round.errors_are_fatal) && has_failure {
             self.fail_the_rest(hosts, frame);
         }
         self.enforce_failure_limit();
-        if task.is_include() {
-            self.run_inclusions(&round, results, frame).await?;
+        for (steps, hosts) in &included {
+            self.connect_early(hosts, &[], std::slice::from_ref(steps));
+            self.walk(steps, hosts, frame).await?;
         }
         Ok(())
     }
@@ -103,6 +114,7 @@ impl Batch<'_> {
             runs_once: runs_once && self.is_lockstep(),
             errors_are_fatal: errors_are_fatal && self.is_lockstep(),
             throttle: throttle.map(shared_throttle),
+            delegates: RefCell::default(),
             task,
             place,
             label,
@@ -149,7 +161,12 @@ impl Batch<'_> {
                 self.dismiss(&[*host]);
             }
             Status::Failed if !verdict.is_ignored => {
-                *(if frame.is_rescuable { &mut counts.rescued } else { &mut counts.failed }) += 1;
+                // Ansible counts a file that cannot be included as failed even when it is rescued.
+                *(if frame.is_rescuable && verdict.inclusion.is_none() {
+                    &mut counts.rescued
+                } else {
+                    &mut counts.failed
+                }) += 1;
                 self.fail(&[*host], frame);
                 if frame.is_rescuable {
                     let cause = Map::new()

@@ -34,6 +34,7 @@ impl Engine {
 
     async fn run_playbook(&self, playbook: &Playbook) -> Result<Ending, Abort> {
         self.emit(Event::PlaybookStarted { path: &playbook.path });
+        self.emit(Event::Detail(&format!("{} plays in {}", playbook.plays.len(), playbook.name)));
         for play in &playbook.plays {
             match self.run_play(play).await? {
                 BatchEnd::TooManyFailed => return Ok(Ending::HostsFailed),
@@ -50,7 +51,7 @@ impl Engine {
 
     async fn run_play(&self, play: &Play) -> Result<BatchEnd, Abort> {
         self.ask_for_variables(play).await?;
-        let plan = self.plan(play).map_err(|error| Abort::Load(error.into()))?;
+        let plan = self.plan(play)?;
         if plan.batches.is_empty() {
             self.emit(Event::PlayStarted { name: plan.name.trim(), check: plan.check });
             self.emit(Event::NoHostsMatched);

@@ -41,6 +41,11 @@ impl Arguments {
                 return Err(error.help("give the module a dictionary of parameters, or a string in quotes"));
             }
         }
+        if let Some(name) = arguments.named.keys().find(|name| name.to_text().starts_with("_ansible_")) {
+            return Err(name.error(format!(
+                "Invalid parameter '{name}'. The prefix '_ansible_' is reserved for internal use only."
+            )));
+        }
         arguments.free_form = arguments.free_form.or(arguments.named.take(FREE_FORM));
         Ok(arguments)
     }

@@ -9,7 +9,7 @@ use crate::data::{Diagnostic, Kind, Map, Origin, Result, Value};
 use crate::settings::Settings;
 use crate::template::{Scope, Templar, is_template};
 
-/// Ansible tells these apart by exit code, and only a missing file can be rescued.
+/// Ansible tells these apart by exit code, and only something missing, such as an included file, can be rescued.
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
     #[error(transparent)]

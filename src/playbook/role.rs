@@ -161,7 +161,7 @@ impl Reader<'_> {
             path: folder.path.clone(),
             parent,
             is_included: used.request.is_some(),
-            is_public: flag("public").unwrap_or(is_static && !self.settings.private_role_vars),
+            is_public: flag("public").unwrap_or(self.settings.private_role_vars.map_or(is_static, |private| !private)),
             allows_duplicates: match used.request {
                 Some(_) => flag("allow_duplicates").unwrap_or(true),
                 None => meta.get("allow_duplicates").and_then(Value::to_bool).unwrap_or(false),

@@ -95,6 +95,11 @@ impl Reader<'_> {
         let level = Rc::new(block_level(entries, parent)?);
         let part = |key: &str| self.steps(entries.get(key).unwrap_or(&Value::NULL), &level, are_handlers);
         let block = Block { body: part("block")?, rescue: part("rescue")?, always: part("always")? };
+        let nested =
+            entries.get("block").into_iter().flat_map(Value::as_items).find(|step| step.get("block").is_some());
+        if let (Some(nested), true) = (nested, are_handlers) {
+            return Err(nested.error("Using a block as a handler is not supported.").into());
+        }
         for key in ["rescue", "always"] {
             match entries.get_key_value(key) {
                 Some((key, _)) if entries.get("block").is_none_or(|body| !body.is_truthy()) => {

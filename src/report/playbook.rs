@@ -49,7 +49,7 @@ impl Reporter for PlaybookReport {
                     host_label(host, verdict),
                     task.title
                 );
-                if settings.verbosity > 2 {
+                if settings.verbosity > 2 || verdict.verbosity() == Verbosity::Always {
                     line += &format!("Result was: {}", return_values(verdict, settings));
                 }
                 console::print(Stream::Out, &[(console::FAINT, &line)]);
@@ -77,6 +77,8 @@ impl Reporter for PlaybookReport {
                 );
             }
             Event::Notice(text) => console::line(text),
+            Event::Detail(text) if settings.verbosity > 1 => console::verbose(text),
+            Event::Detail(_) => {}
             Event::PlaybookFinished { stats } => self.recap(stats),
         }
     }
@@ -116,7 +118,10 @@ impl PlaybookReport {
             task_path(task);
         }
         // The items of a loop have had their own lines, though Ansible sums up a failed loop of `debug` too.
-        if verdict.items.is_none() || matches!(status, Status::Skipped | Status::Unreachable) || (has_failed && verdict.is_bare) {
+        if verdict.items.is_none()
+            || matches!(status, Status::Skipped | Status::Unreachable)
+            || (has_failed && verdict.is_bare)
+        {
             let mut line = headline(host, verdict);
             let is_verbose = match verdict.verbosity() {
                 Verbosity::Normal => settings.verbosity > 0,

@@ -58,14 +58,14 @@ pub(super) fn preamble(verdict: &Verdict, task: Option<Origin>, settings: &Setti
     }
     verdict.result.warnings.iter().for_each(|text| diagnostics::warning(&Diagnostic::new(text)));
     if matches!(status, Status::Failed | Status::Unreachable) && verdict.items.is_none() {
-        let message = verdict
-            .result
-            .fields
-            .get("msg")
-            .filter(|message| message.is_truthy())
-            .map_or("Unknown error.".into(), |message| message.to_text());
-        let message = format!("Task failed: {}", message.trim_start_matches("Task failed: "));
-        let error = verdict.error.clone().unwrap_or_else(|| Diagnostic::new("").at(task));
-        diagnostics::task_error(failure_stream(settings), &Diagnostic { message, ..error });
+        let of_module = || {
+            let message = verdict.result.fields.get("msg").filter(|message| message.is_truthy());
+            let message = message.map_or("Unknown error.".into(), |message| message.to_text());
+            Diagnostic::new(message.trim_start_matches("Task failed: ")).at(task)
+        };
+        diagnostics::task_error(
+            failure_stream(settings),
+            &verdict.error.clone().unwrap_or_else(of_module).context("Task failed"),
+        );
     }
 }

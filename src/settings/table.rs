@@ -112,7 +112,8 @@ settings! {
 
     // Variables, facts and templates
     hash_behaviour: HashBehaviour = choice, "replace", DEFAULT_HASH_BEHAVIOUR, "HASH_BEHAVIOUR", "hash_behaviour";
-    private_role_vars: bool = flag, "false", DEFAULT_PRIVATE_ROLE_VARS, "PRIVATE_ROLE_VARS", "private_role_vars";
+    /// When it is not set, only `include_role` keeps a role's variables private.
+    private_role_vars: Option<bool> = optional(flag), "", DEFAULT_PRIVATE_ROLE_VARS, "PRIVATE_ROLE_VARS", "private_role_vars";
     precedence: Vec<VariableSource> = choices,
         "all_inventory, groups_inventory, all_plugins_inventory, all_plugins_play, groups_plugins_inventory, \
          groups_plugins_play", VARIABLE_PRECEDENCE, "PRECEDENCE", "precedence";

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::PlayVars;
 use crate::data::{Diagnostic, Kind, Map, Result, Value, warn};
-use crate::playbook::{Level, Role};
+use crate::playbook::{Level, Role, Task};
 use crate::template::{Scope, Templar, find_file, is_template};
 
 /// Each list of layers has the highest first.
@@ -16,6 +16,7 @@ pub struct Place {
     pub level: Rc<Level>,
     pub(super) play: Option<Rc<PlayVars>>,
     pub(super) task_directory: Option<&'static Path>,
+    pub(super) action: Option<Arc<str>>,
     /// Of dynamic includes and of roles.
     pub(super) parameters: Vec<Arc<Map>>,
     /// Of the task, its blocks and roles.
@@ -27,7 +28,7 @@ pub struct Place {
 }
 
 impl Place {
-    pub fn new(level: &Rc<Level>, play: Option<Rc<PlayVars>>, task_directory: Option<&'static Path>) -> Place {
+    pub fn new(level: &Rc<Level>, play: Option<Rc<PlayVars>>, task: Option<&Task>) -> Place {
         let roles = level.play.roles.borrow();
         let public = || roles.iter().rev().filter(|role| role.is_public).flat_map(|role| with_dependencies(role));
         let own = level.role.as_deref();
@@ -55,7 +56,8 @@ impl Place {
             level: level.clone(),
             fixed_files: OnceCell::new(),
             play,
-            task_directory,
+            task_directory: task.and_then(Task::directory),
+            action: task.map(|task| task.action.to_text()),
         }
     }
 

@@ -13,7 +13,7 @@ use super::magic::{PLACE_NAMES, ansible_version, path_value};
 use super::play::PLAY_NAMES;
 use super::store::{HostVars, Layers};
 use super::{ConnectionVariable, Place, Store, Subject};
-use crate::data::{Map, Result, Value};
+use crate::data::{Map, Result, Value, without_warnings};
 use crate::settings::HashBehaviour;
 use crate::template::{Scope, Variables};
 
@@ -29,6 +29,8 @@ pub struct TaskVars {
     files: RefCell<Vec<Arc<Map>>>,
     /// The loop's item, and what the task itself has registered or set so far.
     locals: RefCell<Map>,
+    /// `delegate_to` as rendered, and the variables of that host.
+    delegate: RefCell<Option<(Arc<str>, Rc<TaskVars>)>>,
 }
 
 /// One source of variables.
@@ -62,6 +64,7 @@ impl TaskVars {
             inventory,
             files: RefCell::default(),
             locals: RefCell::default(),
+            delegate: RefCell::default(),
         })
     }
 
@@ -75,6 +78,14 @@ impl TaskVars {
         vars.set_locals(&self.locals.borrow());
         vars.set_local("inventory_hostname", self.subject_name().into());
         Ok(vars)
+    }
+
+    pub fn set_delegate(&self, delegate: Option<(Arc<str>, Rc<TaskVars>)>) {
+        self.delegate.replace(delegate);
+    }
+
+    pub fn delegate(&self) -> Option<Rc<TaskVars>> {
+        self.delegate.borrow().as_ref().map(|(_, vars)| vars.clone())
     }
 
     pub fn set_local(&self, name: impl Into<Value>, value: Value) {
@@ -175,6 +186,11 @@ impl TaskVars {
         match name {
             "groups" => Some(self.store.inventory().groups()),
             "playbook_dir" => Some(path_value(self.playbook_dir())),
+            "ansible_delegated_vars" => self.delegate.borrow().as_ref().map(|(name, vars)| {
+                let names = vars.names().into_iter().chain(["ansible_host".into()]);
+                let all: Map = names.filter_map(|name| Some((name.clone(), vars.get(&name)?))).collect();
+                Map::new().with(name.clone(), all).into()
+            }),
             _ if self.is_bare => Variables::get(&self.store.run_vars, name),
             _ => Variables::get(&self.store.run_vars, name)
                 .or_else(|| self.place.magic(name))
@@ -189,6 +205,9 @@ impl TaskVars {
         }
         let variable = ConnectionVariable::IMPLIED.into_iter().find(|variable| variable.names().contains(&name))?;
         let host_name = self.subject_name().filter(|_| !self.is_bare)?;
+        if let Some(delegate) = self.delegate() {
+            return delegate.get(name);
+        }
         let settings = &self.store.settings;
         let of_keyword = || self.place.level.values(variable.keyword()?).next().cloned();
         variable.names().iter().find_map(|other| self.defined(other)).or_else(of_keyword).or_else(|| match variable {
@@ -248,6 +267,12 @@ impl Variables for TaskVars {
     }
 
     fn matching_hosts(&self, pattern: &str) -> Result<Vec<Arc<str>>> {
-        Ok(self.store.inventory().matching(&[pattern])?.into_iter().map(|host| self.store.name(host)).collect())
+        // A pattern that matches nothing is an answer here, whatever `host_pattern_mismatch` says.
+        let hosts = without_warnings(|| self.store.inventory().matching(&[pattern]).unwrap_or_default());
+        Ok(hosts.into_iter().map(|host| self.store.name(host)).collect())
+    }
+
+    fn action(&self) -> Option<Arc<str>> {
+        self.place.action.clone()
     }
 }

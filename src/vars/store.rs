@@ -89,6 +89,12 @@ impl Store {
         }
     }
 
+    /// The first of `names` that the inventory itself gives a host.
+    pub fn inventory_variable(&self, host: HostId, names: &[&str], playbook_dir: &Path) -> Result<Option<Value>> {
+        let (_, layers) = self.variables_of(&Subject::Host(host), playbook_dir)?;
+        Ok(names.iter().find_map(|name| layers.iter().find_map(|layer| layer.get(*name)).cloned()))
+    }
+
     pub fn is_extra_var(&self, name: &str) -> bool {
         self.extra_vars.contains_key(name)
     }

@@ -23,7 +23,8 @@ fn the_cluster_example_loads_its_group_vars() {
     let home = tempfile::tempdir().unwrap();
     let local = "-e ansible_connection=local -e ansible_become=false";
     for (inventory, first) in [("inventory.yaml", "cp1"), ("inventory/three-nodes.ini", "node1")] {
-        let output = in_repository(&format!("runbook -i {inventory} site.yaml --tags init --check --diff {local}"), home.path());
+        let output =
+            in_repository(&format!("runbook -i {inventory} site.yaml --tags init --check --diff {local}"), home.path());
         assert!(output.contains(r#"+controlPlaneEndpoint: "api.k8s.example:6443""#), "{output}");
         assert!(output.contains(&format!("changed: [{first}.k8s.example]")), "{output}");
     }
