@@ -42,7 +42,7 @@ pub fn run(mut input: impl Read) -> io::Result<()> {
     let limit = Duration::from_secs(call.background.unwrap_or_default());
     let detached: &Detached = Box::leak(Box::default());
     let (done, outcome) = mpsc::channel();
-    thread::spawn(move || done.send(run_module(&call, detached)));
+    thread::spawn(move || drop(done.send(run_module(&call, detached))));
     let outcome = outcome.recv_timeout(limit).unwrap_or_else(|_| {
         detached.0.cancel();
         Outcome::from(Failure::new("Timeout exceeded")).with("child_pid", std::process::id())

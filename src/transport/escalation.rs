@@ -48,7 +48,12 @@ impl Escalation {
     }
 }
 
-pub fn command_line(words: &[String]) -> String {
+/// For a login shell to run. Prompts come on stderr, so that joins stdout.
+pub fn login_command(launch: &Launch) -> String {
+    format!("exec /bin/sh -c {}", quote(&format!("exec {} 2>&1", command_line(&launch.arguments))))
+}
+
+fn command_line(words: &[String]) -> String {
     words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
 }
 

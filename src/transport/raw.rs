@@ -2,7 +2,7 @@
 
 use tokio::io::AsyncReadExt;
 
-use super::escalation::command_line;
+use super::escalation::login_command;
 use super::process::Process;
 use super::{Escalation, RawOutput, TransportError, prompts};
 use crate::compat::shell_words::quote;
@@ -27,7 +27,7 @@ impl RawCommand {
         };
         let launch =
             escalation.launch(&format!("echo {MARK}ready && exec {}", in_shell(executable.unwrap_or("/bin/sh"))))?;
-        Ok(RawCommand { line: command_line(&launch.arguments), launch: Some(launch) })
+        Ok(RawCommand { line: login_command(&launch), launch: Some(launch) })
     }
 
     /// Sees the process that runs `line` to its end.

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use tokio::sync::Mutex;
 
-use super::escalation::command_line;
+use super::escalation::login_command;
 use super::process::Process;
 use super::session::{Answer, Order, Session};
 use super::ssh::{Client, LastFailure, Link, Need, Tty};
@@ -119,10 +119,7 @@ impl State {
             return Ok(session.clone());
         }
         let launch = escalation.launch(&bootstrap::SCRIPT)?;
-        // Prompts come on stderr.
-        let command =
-            command_line(&["/bin/sh".into(), "-c".into(), format!("exec {} 2>&1", command_line(&launch.arguments))]);
-        let mut process = self.exec(client, login, Need::Task, asked, &command, Tty::No).await?;
+        let mut process = self.exec(client, login, Need::Task, asked, &login_command(&launch), Tty::No).await?;
         prompts::answer_until(Signal::Shell, &launch, &mut process).await?;
         let session = Arc::new(Session::start(process));
         self.unrelayed.insert(escalation.clone(), session.clone());

@@ -11,6 +11,7 @@ pub struct Target {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[expect(clippy::large_enum_variant, reason = "the large variant is the usual one")]
 pub enum Endpoint {
     Local,
     Ssh(SshLogin),

@@ -174,11 +174,11 @@ fn a_changed_login_script_gets_a_new_helper_on_the_same_login() {
 
 #[test]
 fn raw_needs_no_helper() {
-    let sshd = Sshd::start("MaxSessions 1");
+    let sshd = Sshd::start("MaxSessions 1\nPermitTTY no");
     let (client, target) = (Client::new(), target(&sshd));
-    assert_eq!(client.raw(&target, "echo \"it's\"; echo too >&2; exit 3"), (3, "it's\r\ntoo\r\n".into()));
+    assert_eq!(client.raw(&target, "echo \"it's\"; echo too >&2; exit 3"), (3, "it's\n".into()));
     assert_eq!(sshd.shell("ls -A home"), "");
     client.reaches(&target);
-    assert_eq!(client.raw(&target, "echo beside"), (0, "beside\r\n".into()));
+    assert_eq!(client.raw(&target, "echo beside"), (0, "beside\n".into()));
     assert_eq!(client.raw(&LOCAL, "echo here; exit 4"), (4, "here\n".into()));
 }

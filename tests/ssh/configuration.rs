@@ -45,7 +45,6 @@ fn what_only_openssh_can_do_goes_through_it() {
     assert!(stays_in_process(&sshd, &with_options(&sshd, "-4 -q -o ForwardX11=no -o LogLevel=ERROR")));
     let target = with_options(&sshd, "-o RekeyLimit=1M -tt");
     assert!(!stays_in_process(&sshd, &target));
-    assert_eq!(Client::new().raw(&target, "echo raw; exit 2"), (2, "raw\r\n".into()));
     sshd.write("known_hosts", "");
     let strict = with_options(&sshd, "-o RekeyLimit=1M -o StrictHostKeyChecking=yes");
     Client::new().is_unreachable(&strict, "Host key verification failed");

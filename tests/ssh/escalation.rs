@@ -187,3 +187,25 @@ fn a_command_under_sudo_outlives_its_connection() {
         wait_until("the helper exits", || client.sh(&root, &format!("ls -d /proc/{helper} || true")).is_empty());
     }
 }
+
+#[test]
+#[ignore = "needs root"]
+fn raw_answers_sudo_where_sshd_gives_no_terminal() {
+    let sshd = Sshd::sandboxed("PermitTTY no", "");
+    becomes(&Client::new(), &becoming(&as_user(&sshd, "bob"), Sudo, "root", Some(PASSWORD)));
+}
+
+#[test]
+#[ignore = "needs root"]
+fn dropping_a_call_ends_a_command_under_sudo() {
+    let sshd = Sshd::sandboxed("", "mkfifo -m 666 /tmp/pipe");
+    let (client, root) = (Client::new(), becoming(&target(&sshd), Sudo, "root", None));
+    let login = target(&sshd);
+    let pid = client.runtime.block_on(async {
+        tokio::select! {
+            result = client.connections.call(&root, shell("echo $$ >/tmp/pipe; sleep 600"), Vec::new()) => panic!("{result:?}"),
+            pid = client.connections.call(&login, shell("cat /tmp/pipe"), Vec::new()) => stdout(pid),
+        }
+    });
+    wait_until("the command is ended", || client.sh(&login, &format!("ls -d /proc/{pid} || true")).is_empty());
+}

@@ -144,5 +144,6 @@ fn the_systems_ssh_is_given_the_password() {
     let sshd = Sshd::sandboxed("PubkeyAuthentication no", "");
     let login =
         SshLogin { common_args: "-o RekeyLimit=1G".into(), password: Some(Password::new(PASSWORD)), ..login(&sshd) };
-    Client::new().reaches(&over(login));
+    Client::new().reaches(&over(login.clone()));
+    assert_eq!(Client::new().raw(&over(login), "echo raw; exit 2"), (2, "raw\r\n".into()));
 }

@@ -9,7 +9,7 @@ const WHERE: &str = "dirname $(readlink /proc/$PPID/exe)";
 
 /// A server that runs `prelude` in the login shell before each command.
 fn with_prelude(prelude: &str) -> Sshd {
-    let sshd = Sshd::start("ForceCommand sh @DIR@/login");
+    let sshd = Sshd::start("ForceCommand sh @DIR@/login\nPermitTTY no");
     sshd.write("login", &format!("{prelude}\neval \"$SSH_ORIGINAL_COMMAND\"\n"));
     sshd
 }
@@ -73,7 +73,7 @@ fn another_platform_is_named_and_raw_still_works() {
     sshd.shell("printf '#!/bin/sh\\necho FreeBSD riscv64\\n' >home/uname; chmod +x home/uname");
     let client = Client::new();
     client.fails(&target(&sshd), "FreeBSD riscv64");
-    assert_eq!(client.raw(&target(&sshd), "uname"), (0, "FreeBSD riscv64\r\n".into()));
+    assert_eq!(client.raw(&target(&sshd), "uname"), (0, "FreeBSD riscv64\n".into()));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! A real sshd on loopback, for as long as a test needs it.
 //!
-//! `Sshd::start` needs OpenSSH's server and client and no privileges. `Sshd::sandboxed` needs root.
+//! `Sshd::start` needs OpenSSH's server and client and no privileges, without which it may be unable to give
+//! out a terminal. `Sshd::sandboxed` needs root.
 
 // Each test binary uses its own part of this.
 #![allow(dead_code)]

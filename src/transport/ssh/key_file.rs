@@ -49,7 +49,7 @@ impl KeyFiles {
     pub fn read(&self, path: &Path) -> io::Result<Arc<KeyFile>> {
         self.files.get(path, |text, metadata| {
             let mut key = KeyFile::parse(path.display().to_string(), text);
-            key.public = key.public.or_else(|| PublicKey::read_openssh_file(&with_suffix(path, ".pub")).ok());
+            key.public = key.public.or_else(|| PublicKey::read_openssh_file(with_suffix(path, ".pub")).ok());
             if metadata.uid() == ACCOUNT.id && metadata.mode() & 0o077 != 0 && text.contains("PRIVATE KEY") {
                 key.state = KeyState::Unusable("others can read it; run chmod 600 on it".into());
             }
