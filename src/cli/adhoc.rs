@@ -6,15 +6,15 @@ use std::rc::Rc;
 use clap::Parser;
 
 use super::exit::{Exit, Failure};
-use super::options::VERSION;
+use super::options::{PROGRAM, VERSION};
 use super::session::{Extras, RunOptions, check_hosts, execute};
 use crate::data::{Diagnostic, Map, Source, Value, path, warn};
 use crate::playbook::is_command;
-use crate::report::{AdhocReport, console};
+use crate::report::{MinimalReport, console};
 
 /// Runs one module on the hosts that a pattern selects.
 #[derive(Parser)]
-#[command(name = "ansible", version = &**VERSION, infer_long_args = true, args_override_self = true, arg_required_else_help = true)]
+#[command(name = &**PROGRAM, version = &**VERSION, infer_long_args = true, args_override_self = true, arg_required_else_help = true)]
 pub struct Arguments {
     /// The hosts
     pattern: String,
@@ -50,7 +50,7 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let Arguments { pattern, args, one_line, tree, run, .. } = arguments;
     let settings = Rc::new(run.settings()?);
     let module = arguments.module_name.unwrap_or_else(|| settings.module_name.clone());
-    let report = AdhocReport { settings: settings.clone(), is_command: is_command(&module), one_line, tree };
+    let report = MinimalReport { settings: settings.clone(), one_line, tree };
     let engine =
         run.engine(settings.clone(), Extras { connects: !run.list_hosts, ..Extras::default() }, Rc::new(report))?;
     check_hosts(&engine, &pattern)?;

@@ -6,13 +6,13 @@ use clap::Parser;
 
 use super::destination::{Destination, Mode, STANDARD_STREAM};
 use super::exit::{Exit, Failure};
-use super::options::{InventoryOptions, OutputOptions, VERSION, VaultOptions};
+use super::options::{InventoryOptions, OutputOptions, PROGRAM, VERSION, VaultOptions};
 use crate::data::{Diagnostic, Kind, Result, Value, json, path, yaml};
 use crate::inventory::Listing;
 
 /// Shows the hosts, groups and variables of an inventory.
 #[derive(Parser)]
-#[command(name = "ansible-inventory", version = &**VERSION, infer_long_args = true, args_override_self = true)]
+#[command(name = &**PROGRAM, version = &**VERSION, infer_long_args = true, args_override_self = true)]
 pub struct Arguments {
     /// The group that --graph starts at
     #[arg(default_value = "all")]

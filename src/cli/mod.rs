@@ -2,6 +2,7 @@
 
 mod adhoc;
 mod destination;
+mod doc;
 mod exit;
 mod inventory;
 mod listing;
@@ -11,7 +12,6 @@ mod session;
 mod vault;
 
 use std::ffi::OsString;
-use std::path::Path;
 
 use clap::Parser;
 
@@ -27,6 +27,7 @@ type Command = fn(Vec<OsString>) -> Result<Exit, Failure>;
 /// Each subcommand, and the Ansible command that it stands in for when started through a link of that name.
 const SUBCOMMANDS: &[(&str, &str, Command)] = &[
     ("adhoc", "ansible", |arguments| adhoc::run(Parser::parse_from(arguments))),
+    ("doc", "ansible-doc", |arguments| doc::run(Parser::parse_from(arguments))),
     ("inventory", "ansible-inventory", |arguments| inventory::run(Parser::parse_from(arguments))),
     ("vault", "ansible-vault", |arguments| vault::run(Parser::parse_from(arguments))),
 ];
@@ -44,7 +45,7 @@ pub fn main() -> ! {
 }
 
 fn choose(mut arguments: Vec<OsString>) -> (Command, Vec<OsString>) {
-    let program = arguments.first().and_then(|path| Path::new(path).file_name()).unwrap_or_default().to_owned();
+    let program = options::PROGRAM.as_str();
     for (name, link, command) in SUBCOMMANDS {
         if program == *link {
             return (*command, arguments);

@@ -18,9 +18,18 @@ use crate::template::{self, Templar};
 use crate::transport::Password;
 use crate::vars::ANSIBLE_VERSION;
 
-/// Tools that drive Ansible read the bracketed part.
+/// `runbook`, or the name of the link that it was started through.
+pub static PROGRAM: LazyLock<String> = LazyLock::new(|| {
+    let path = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    path.file_name().unwrap_or_default().to_string_lossy().into()
+});
+
+/// Tools that drive Ansible take the first number that they find, so under its names that one is Ansible's.
 pub static VERSION: LazyLock<String> =
-    LazyLock::new(|| format!("[core {ANSIBLE_VERSION}] runbook {}", env!("CARGO_PKG_VERSION")));
+    LazyLock::new(|| match (PROGRAM.starts_with("ansible"), env!("CARGO_PKG_VERSION")) {
+        (true, own) => format!("[core {ANSIBLE_VERSION}] (runbook {own})"),
+        (false, own) => format!("{own} (follows ansible-core {ANSIBLE_VERSION})"),
+    });
 
 #[derive(Args)]
 pub struct OutputOptions {

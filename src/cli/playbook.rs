@@ -6,14 +6,16 @@ use clap::Parser;
 
 use super::exit::{Exit, Failure};
 use super::listing::list;
-use super::options::VERSION;
+use super::options::{PROGRAM, VERSION};
 use super::session::{Extras, RunOptions, check_hosts, execute};
-use crate::report::{Listing, PlaybookReport, console};
+use crate::report::{self, Listing, console};
 
 /// Runs Ansible playbooks on hosts, over SSH.
 #[derive(Parser)]
-#[command(name = "ansible-playbook", version = &**VERSION, infer_long_args = true, args_override_self = true, arg_required_else_help = true)]
-#[command(after_help = "Other commands, each with its own --help: runbook adhoc, runbook inventory, runbook vault")]
+#[command(name = &**PROGRAM, version = &**VERSION, infer_long_args = true, args_override_self = true, arg_required_else_help = true)]
+#[command(
+    after_help = "Other commands, each with its own --help: runbook adhoc, runbook doc, runbook inventory, runbook vault"
+)]
 pub struct Arguments {
     /// The playbooks, which run in this order
     #[arg(required = true, value_name = "PLAYBOOK")]
@@ -56,7 +58,8 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let tags =
         if listing.tags && tags.is_empty() && settings.tags_run.is_empty() { vec!["all,never".into()] } else { tags };
     let extras = Extras { tags, skip_tags, start_at_task, step, connects: !syntax_check && !listing.is_wanted() };
-    let engine = run.engine(settings.clone(), extras, Rc::new(PlaybookReport::new(settings, run.check)))?;
+    let reporter = report::for_playbooks(&settings, run.check)?;
+    let engine = run.engine(settings, extras, reporter)?;
     check_hosts(&engine, "all")?;
     let playbooks =
         engine.reading(|reader| playbooks.iter().map(|name| reader.playbook(name)).collect::<Result<Vec<_>, _>>())?;

@@ -80,6 +80,25 @@ pub fn str_repr(text: &str) -> String {
     out
 }
 
+/// `os.path.expandvars`: replaces `$NAME` and `${NAME}`. What is unknown stays as it is.
+pub fn expand_variables(text: &str, variable: &dyn Fn(&str) -> Option<String>) -> String {
+    let mut expanded = String::new();
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once('$') {
+        let (name, length) = match after.strip_prefix('{').and_then(|inside| inside.split_once('}')) {
+            Some((name, _)) => (name, name.len() + 2),
+            None => {
+                let end = after.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(after.len());
+                (&after[..end], end)
+            }
+        };
+        expanded.push_str(before);
+        expanded.push_str(&variable(name).unwrap_or_else(|| format!("${}", &after[..length])));
+        rest = &after[length..];
+    }
+    expanded + rest
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

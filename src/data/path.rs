@@ -1,9 +1,8 @@
 //! Paths on the controller, as users write them in settings and arguments.
 
 use std::path::{Component, Path, PathBuf};
-use std::sync::LazyLock;
 
-use fancy_regex::Regex;
+use crate::compat::text::expand_variables;
 
 /// Expands `$NAME` and `~`, and starts a relative path at the current directory.
 pub fn absolute(text: &str) -> PathBuf {
@@ -35,19 +34,6 @@ pub fn normalize(path: &Path) -> PathBuf {
         }
     }
     normal
-}
-
-/// `os.path.expandvars`.
-pub fn expand_variables(text: &str, variable: &dyn Fn(&str) -> Option<String>) -> String {
-    static REFERENCE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\$([A-Za-z0-9_]+|\{[^}]*\})").expect("the pattern is valid"));
-    if !text.contains('$') {
-        return text.into();
-    }
-    let value = |found: &fancy_regex::Captures<str>| {
-        variable(found[1].trim_matches(['{', '}'])).unwrap_or_else(|| found[0].into())
-    };
-    REFERENCE.replace_all(text, value).into()
 }
 
 #[cfg(test)]

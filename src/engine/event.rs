@@ -71,8 +71,12 @@ pub enum AsyncState {
 #[derive(Clone, PartialEq)]
 pub struct TaskLabel {
     pub title: String,
+    /// The arguments as written, when `display_args_to_stdout` asks for them and `no_log` allows it.
+    pub arguments: Option<String>,
     pub origin: Option<Origin>,
     pub is_handler: bool,
     pub is_include: bool,
+    /// Its module takes a command line.
+    pub is_command: bool,
     pub check: bool,
 }

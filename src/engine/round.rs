@@ -14,7 +14,7 @@ use super::walk::Frame;
 use super::{Abort, Event, Status, TaskLabel, Verdict};
 use crate::data::{Diagnostic, Map, Result, Value, warn};
 use crate::inventory::HostId;
-use crate::playbook::{Keyword, Keywords, Operation, Task};
+use crate::playbook::{Keyword, Keywords, Operation, Task, is_command};
 use crate::template::Scope;
 use crate::vars::{Place, Subject, TaskVars};
 
@@ -84,11 +84,16 @@ impl Batch<'_> {
             .name
             .as_ref()
             .map(|name| engine.templar().render_leniently(name, &scope).unwrap_or_else(|_| name.clone()));
+        let settings = engine.settings();
+        let shows_arguments = settings.display_args_to_stdout
+            && keywords.bool(Keyword::NoLog).is_ok_and(|no_log| !no_log.unwrap_or(settings.no_log));
         let label = TaskLabel {
             title: task.title(name.filter(|name| !name.is_null()).map(|name| name.to_text()).as_deref()).trim().into(),
+            arguments: shows_arguments.then(|| task.arguments.to_string()),
             origin: task.origin,
             is_handler: task.is_handler,
             is_include: task.is_include(),
+            is_command: is_command(&task.action.to_text()),
             check: keywords.bool(Keyword::CheckMode).ok().flatten().unwrap_or(engine.options.check),
         };
         let is_once_by_nature = engine.action_of(&task.operation).is_some_and(|action| action.conduct.once_per_batch);
@@ -109,7 +114,7 @@ impl Batch<'_> {
                 self.throttles.borrow_mut().entry(task.origin).or_insert_with(create).clone()
             }
         };
-        let errors_are_fatal = keywords.bool(Keyword::AnyErrorsFatal)?.unwrap_or(engine.settings().any_errors_fatal);
+        let errors_are_fatal = keywords.bool(Keyword::AnyErrorsFatal)?.unwrap_or(settings.any_errors_fatal);
         Ok(Round {
             runs_once: runs_once && self.is_lockstep(),
             errors_are_fatal: errors_are_fatal && self.is_lockstep(),

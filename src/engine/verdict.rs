@@ -25,6 +25,8 @@ pub struct Verdict {
     pub unreachable: bool,
     /// What went wrong on the controller, with its place.
     pub error: Option<Diagnostic>,
+    /// The module could not be started, so the message is about the connection and not about the task's data.
+    pub is_transport_failure: bool,
     pub no_log: bool,
     /// `ignore_errors` for a failure, `ignore_unreachable` for a lost host.
     pub is_ignored: bool,
@@ -73,6 +75,7 @@ impl Verdict {
     pub(super) fn fail(&mut self, error: impl Into<ActionError>) {
         let error = error.into();
         self.unreachable = matches!(error, ActionError::Transport(TransportError::Unreachable(_)));
+        self.is_transport_failure = matches!(error, ActionError::Transport(_));
         self.result.failed = !self.unreachable;
         self.result.skipped = false;
         self.result.fields.set("msg", format!("Task failed: {error}"));

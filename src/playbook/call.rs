@@ -1,5 +1,7 @@
 //! Which module a task names, and its arguments, in any of the ways that they can be written.
 
+use std::fmt;
+
 use super::key_value::parse_key_values;
 use crate::data::{Kind, Map, Result, Value};
 use crate::template::is_template;
@@ -48,6 +50,14 @@ impl Arguments {
         }
         arguments.free_form = arguments.free_form.or(arguments.named.take(FREE_FORM));
         Ok(arguments)
+    }
+}
+
+impl fmt::Display for Arguments {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let named = self.named.iter().map(|(name, value)| format!("{name}={value}"));
+        let free_form = self.free_form.iter().map(|words| format!("{FREE_FORM}={words}"));
+        f.write_str(&named.chain(free_form).collect::<Vec<_>>().join(", "))
     }
 }
 

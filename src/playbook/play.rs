@@ -113,7 +113,7 @@ impl Reader<'_> {
         let name = self.render_early(name, level)?.to_text();
         let paths = ["meta.yml", "meta.yaml", "meta.json"].map(|extension| file.with_extension(extension));
         let path = paths.iter().find(|path| path.is_file()).unwrap_or(&paths[0]);
-        let meta = self.load(path).map_err(|error| error.at(wanted.origin))?;
+        let meta = self.templar.loader().load(path).map_err(|error| error.at(wanted.origin))?;
         let spec = meta.get("argument_specs").and_then(|specs| specs.get(&name));
         let spec =
             spec.ok_or_else(|| wanted.error(format!("No argument spec named '{name}' in {}", path.display())))?;

@@ -30,8 +30,9 @@ pub struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    pub(super) fn load(&self, path: &Path) -> Result<Value> {
-        self.templar.loader().load(path)
+    pub(super) fn load(&self, path: &Path) -> Loaded<Value> {
+        let loader = self.templar.loader();
+        Ok(loader.parse(loader.read_source(path).map_err(LoadError::Missing)?)?)
     }
 
     /// Renders what must be known while loading, such as the path of an import.

@@ -59,13 +59,13 @@ impl RoleFolder<'_> {
     /// The content of `main`, which may be absent, or of the `chosen` file, which may not.
     pub fn file(&self, subfolder: &str, chosen: Option<&Value>) -> Loaded<Value> {
         match self.locate(subfolder, chosen, Path::is_file)? {
-            Some(path) => Ok(self.reader.load(&path)?),
+            Some(path) => self.reader.load(&path),
             None => Ok(Value::NULL),
         }
     }
 
     pub fn optional_file(&self, subfolder: &str, name: &str) -> Loaded<Option<Value>> {
-        Ok(self.spelling(subfolder, name, Path::is_file).map(|path| self.reader.load(&path)).transpose()?)
+        self.spelling(subfolder, name, Path::is_file).map(|path| self.reader.load(&path)).transpose()
     }
 
     /// Like `file`, but a folder of files serves too.

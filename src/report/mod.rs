@@ -1,16 +1,18 @@
 //! Events and complaints as text. Nothing else prints.
 
-mod adhoc;
+mod callbacks;
 pub mod console;
 mod diagnostics;
 mod diff;
 mod listing;
+mod minimal;
 mod playbook;
+pub mod reference;
 mod results;
 mod terminal;
 
-pub use adhoc::AdhocReport;
+pub use callbacks::for_playbooks;
 pub use diagnostics::{error, warning};
 pub use listing::{ListedPlay, ListedTask, Listing};
-pub use playbook::PlaybookReport;
+pub use minimal::MinimalReport;
 pub use terminal::{Tty, ask_password, read_line};

@@ -95,7 +95,8 @@ impl PlaybookReport {
         }
         self.current.replace(Some(task.clone()));
         let kind = if task.is_handler { "RUNNING HANDLER" } else { "TASK" };
-        console::banner(&format!("{kind} [{}]{}", task.title, self.check_marker(task.check)));
+        let arguments = task.arguments.as_ref().map(|arguments| format!(" {arguments}")).unwrap_or_default();
+        console::banner(&format!("{kind} [{}{arguments}]{}", task.title, self.check_marker(task.check)));
         if self.settings.verbosity > 1 {
             task_path(task);
         }

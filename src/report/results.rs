@@ -47,25 +47,33 @@ pub(super) fn dump(mut values: Map, is_indented: bool, settings: &Settings) -> S
     json::dump(&values.into(), &json::Style { indent, sort_keys: true, ensure_ascii: false, separators: None })
 }
 
-/// What comes before a result's own line. Under `no_log` none of it may quote anything.
+/// What comes before a result's own line.
 pub(super) fn preamble(verdict: &Verdict, task: Option<Origin>, settings: &Settings) {
     let status = verdict.status();
-    if verdict.no_log {
-        return;
+    if !verdict.no_log {
+        if status == Status::Changed {
+            diff::print(&verdict.result.diffs, settings.diff_context);
+        }
+        verdict.result.warnings.iter().for_each(|text| diagnostics::warning(&Diagnostic::new(text)));
     }
-    if status == Status::Changed {
-        diff::print(&verdict.result.diffs, settings.diff_context);
-    }
-    verdict.result.warnings.iter().for_each(|text| diagnostics::warning(&Diagnostic::new(text)));
     if matches!(status, Status::Failed | Status::Unreachable) && verdict.items.is_none() {
-        let of_module = || {
-            let message = verdict.result.fields.get("msg").filter(|message| message.is_truthy());
-            let message = message.map_or("Unknown error.".into(), |message| message.to_text());
-            Diagnostic::new(message.trim_start_matches("Task failed: ")).at(task)
-        };
-        diagnostics::task_error(
-            failure_stream(settings),
-            &verdict.error.clone().unwrap_or_else(of_module).context("Task failed"),
-        );
+        let cause = if verdict.no_log { discreet_cause(verdict, task) } else { cause(verdict, task) };
+        diagnostics::task_error(failure_stream(settings), &cause.context("Task failed"));
     }
+}
+
+fn cause(verdict: &Verdict, task: Option<Origin>) -> Diagnostic {
+    verdict.error.clone().unwrap_or_else(|| {
+        let message = verdict.result.fields.get("msg").filter(|message| message.is_truthy());
+        let message = message.map_or("Unknown error.".into(), |message| message.to_text());
+        Diagnostic::new(message.trim_start_matches("Task failed: ")).at(task)
+    })
+}
+
+/// Under `no_log` a cause is told only if it cannot quote a value, and the place comes without its source line.
+fn discreet_cause(verdict: &Verdict, task: Option<Origin>) -> Diagnostic {
+    let Diagnostic { message, origin, undefined, .. } = cause(verdict, task);
+    let is_harmless = verdict.is_transport_failure || (undefined && message.ends_with("' is undefined"));
+    let place = origin.map(|origin| format!("\n --> {origin}")).unwrap_or_default();
+    Diagnostic::new(format!("{}{place}", if is_harmless { &message } else { "no_log hides the cause" }))
 }

@@ -185,7 +185,6 @@ settings! {
     log_path: Option<PathBuf> = optional(path), "", DEFAULT_LOG_PATH, "LOG_PATH", "log_path";
     force_color: bool = flag, "false", ANSIBLE_FORCE_COLOR, "FORCE_COLOR", "force_color";
     nocolor: bool = flag, "false", ANSIBLE_NOCOLOR, "NOCOLOR $NO_COLOR", "nocolor";
-    deprecation_warnings: bool = flag, "true", DEPRECATION_WARNINGS, "DEPRECATION_WARNINGS", "deprecation_warnings";
     diff_always: bool = flag, "false", DIFF_ALWAYS, "DIFF_ALWAYS", "diff.always";
     diff_context: usize = number, "3", DIFF_CONTEXT, "DIFF_CONTEXT", "diff.context";
     display_skipped_hosts: bool = flag, "true", DISPLAY_SKIPPED_HOSTS, "DISPLAY_SKIPPED_HOSTS", "display_skipped_hosts";

@@ -47,6 +47,7 @@ const REFUSED: &[Unused] = unused! {
 /// They change nothing here, but playbooks look them up.
 const REMEMBERED: &[Unused] = unused! {
     path, "~/.ansible", ANSIBLE_HOME, "HOME", "home";
+    flag, "true", DEPRECATION_WARNINGS, "DEPRECATION_WARNINGS", "deprecation_warnings";
     path, "{home}/tmp", DEFAULT_LOCAL_TMP, "LOCAL_TEMP", "local_tmp";
     text, "~/.ansible/tmp", remote_tmp, "REMOTE_TEMP REMOTE_TMP", "remote_tmp";
     text, "auto", INTERPRETER_PYTHON, "PYTHON_INTERPRETER", "interpreter_python";

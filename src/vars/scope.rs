@@ -200,8 +200,10 @@ impl TaskVars {
 
     /// `ansible_host` and its kin can be read without having been set: under another name, or as a keyword or default.
     fn implied(&self, name: &str) -> Option<Value> {
-        if name == "ansible_version" {
-            return Some(ansible_version());
+        match name {
+            "ansible_version" => return Some(ansible_version()),
+            "ansible_shell_executable" if !self.is_bare => return Some(self.store.settings.executable.as_str().into()),
+            _ => {}
         }
         let variable = ConnectionVariable::IMPLIED.into_iter().find(|variable| variable.names().contains(&name))?;
         let host_name = self.subject_name().filter(|_| !self.is_bare)?;

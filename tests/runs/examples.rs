@@ -1,4 +1,4 @@
-//! The playbooks that the repository ships.
+//! The playbooks and the reference that the repository ships.
 
 use std::path::Path;
 
@@ -28,4 +28,11 @@ fn the_cluster_example_loads_its_group_vars() {
         assert!(output.contains(r#"+controlPlaneEndpoint: "api.k8s.example:6443""#), "{output}");
         assert!(output.contains(&format!("changed: [{first}.k8s.example]")), "{output}");
     }
+}
+
+#[test]
+fn the_module_reference_is_current() {
+    let home = tempfile::tempdir().unwrap();
+    let is_current = in_repository("runbook doc --markdown", home.path()) == include_str!("../../docs/modules.md");
+    assert!(is_current, "run `runbook doc --markdown > docs/modules.md`");
 }

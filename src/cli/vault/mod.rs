@@ -10,12 +10,12 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use super::exit::{Exit, Failure};
-use super::options::{OutputOptions, VERSION, VaultOptions};
+use super::options::{OutputOptions, PROGRAM, VERSION, VaultOptions};
 use passwords::{EncryptOptions, NewPassword};
 
 /// Encrypts and decrypts files and values in the format of Ansible Vault.
 #[derive(Parser)]
-#[command(name = "ansible-vault", version = &**VERSION, infer_long_args = true, args_override_self = true)]
+#[command(name = &**PROGRAM, version = &**VERSION, infer_long_args = true, args_override_self = true)]
 pub struct Arguments {
     #[command(subcommand)]
     action: Action,

@@ -36,25 +36,7 @@ impl Environment {
 
     /// Replaces `$NAME`, `${NAME}` and a leading `~` or `~user`. What is unknown stays as it is.
     pub fn expand(&self, text: &str) -> String {
-        self.expand_home(self.expand_variables(text))
-    }
-
-    fn expand_variables(&self, text: &str) -> String {
-        let mut expanded = String::new();
-        let mut rest = text;
-        while let Some((before, after)) = rest.split_once('$') {
-            let (name, length) = match after.strip_prefix('{').and_then(|inside| inside.split_once('}')) {
-                Some((name, _)) => (name, name.len() + 2),
-                None => {
-                    let end = after.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(after.len());
-                    (&after[..end], end)
-                }
-            };
-            expanded.push_str(before);
-            expanded.push_str(&self.get(name).unwrap_or_else(|| format!("${}", &after[..length])));
-            rest = &after[length..];
-        }
-        expanded + rest
+        self.expand_home(crate::compat::text::expand_variables(text, &|name| self.get(name)))
     }
 
     fn expand_home(&self, text: String) -> String {

@@ -1,7 +1,7 @@
 //! Filters on file names.
 
 use super::Family;
-use crate::data::path::expand_variables;
+use crate::compat::text::expand_variables;
 use crate::template::python::path;
 use crate::template::registry::BUILTIN;
 use crate::template::runtime::{Args, Outcome, Val, fail};

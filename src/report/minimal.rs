@@ -1,4 +1,4 @@
-//! An ad hoc command's results, in the lines of Ansible's `minimal` and `oneline` output.
+//! Results alone, as Ansible's `minimal` and `oneline` callbacks print them. Ad hoc commands use these.
 
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -9,21 +9,19 @@ use crate::data::{Diagnostic, Value};
 use crate::engine::{Event, Reporter, Status, Verdict};
 use crate::settings::Settings;
 
-pub struct AdhocReport {
+pub struct MinimalReport {
     pub settings: Rc<Settings>,
-    /// The module's output is shown as text, not as return values.
-    pub is_command: bool,
     pub one_line: bool,
     /// A folder that gets one file of return values for each host.
     pub tree: Option<PathBuf>,
 }
 
-impl Reporter for AdhocReport {
+impl Reporter for MinimalReport {
     fn report(&self, event: Event) {
         match event {
-            Event::TaskFinished { host, verdict, .. } => {
+            Event::TaskFinished { task, host, verdict } if !task.is_include => {
                 preamble(verdict, None, &self.settings);
-                console::print(Stream::Out, &[(colour(verdict.status()), &self.line(host, verdict))]);
+                console::print(Stream::Out, &[(colour(verdict.status()), &self.line(host, verdict, task.is_command))]);
                 self.save(host, verdict);
             }
             Event::Notice(text) => console::line(text),
@@ -32,8 +30,8 @@ impl Reporter for AdhocReport {
     }
 }
 
-impl AdhocReport {
-    fn line(&self, host: &str, verdict: &Verdict) -> String {
+impl MinimalReport {
+    fn line(&self, host: &str, verdict: &Verdict, is_command: bool) -> String {
         let values = verdict.shown();
         let text = |name: &str| values.get(name).map(Value::to_string).unwrap_or_default();
         let caption = match verdict.status() {
@@ -44,7 +42,7 @@ impl AdhocReport {
             Status::Failed => "FAILED!",
             Status::Unreachable => "UNREACHABLE!",
         };
-        if !self.is_command || !values.contains_key("rc") {
+        if !is_command || !values.contains_key("rc") {
             return format!("{host} | {caption} => {}", dump(values, !self.one_line, &self.settings));
         }
         let start = format!("{host} | {} | rc={}", caption.trim_end_matches('!'), text("rc"));
