@@ -5,6 +5,7 @@ mod commands;
 mod control;
 mod files;
 mod invocation;
+mod packages;
 mod result;
 
 use futures::future::LocalBoxFuture;
@@ -74,4 +75,6 @@ pub static ACTIONS: &[&Action] = &[
     &files::uploads::ASSEMBLE,
     &files::uploads::SCRIPT,
     &files::uploads::UNARCHIVE,
+    &files::uploads::URI,
+    &packages::PACKAGE,
 ];

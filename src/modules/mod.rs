@@ -5,6 +5,8 @@ pub mod facts;
 pub mod files;
 pub mod framework;
 pub mod host;
+pub mod network;
+pub mod packages;
 #[cfg(test)]
 pub mod testing;
 
@@ -13,7 +15,8 @@ pub use framework::{Cancellation, Controller, Declaration, Effects, Parameter, P
 use crate::wire::{Call, Outcome};
 use framework::{Context, Failure, Module};
 
-static FAMILIES: &[&[&Module]] = &[commands::MODULES, facts::MODULES, files::MODULES];
+static FAMILIES: &[&[&Module]] =
+    &[commands::MODULES, facts::MODULES, files::MODULES, network::MODULES, packages::MODULES];
 
 /// The host's halves of actions, which playbooks cannot name.
 static HALVES: &[&Module] = &[&files::copy::receive::MODULE, &files::fetch::MODULE];

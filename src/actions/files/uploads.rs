@@ -1,4 +1,4 @@
-//! `script`, `unarchive` and `assemble`, which take something from the controller before the host does the rest.
+//! `script`, `unarchive`, `uri` and `assemble`, which take something from the controller before the host does the rest.
 
 use std::path::Path;
 
@@ -8,6 +8,7 @@ use crate::data::{Diagnostic, Result};
 use crate::modules::commands::script;
 use crate::modules::files::{assemble, unarchive};
 use crate::modules::framework::Explain;
+use crate::modules::network::uri;
 use crate::transport::Payload;
 
 pub static SCRIPT: Action = Action {
@@ -22,6 +23,13 @@ pub static UNARCHIVE: Action = Action {
     free_form: None,
     conduct: Conduct::ON_HOST,
     run: |invocation| Box::pin(run_unarchive(invocation)),
+};
+
+pub static URI: Action = Action {
+    declaration: &uri::MODULE.declaration,
+    free_form: None,
+    conduct: Conduct::ONE_CALL,
+    run: |invocation| Box::pin(run_uri(invocation)),
 };
 
 pub static ASSEMBLE: Action = Action {
@@ -50,6 +58,15 @@ async fn run_unarchive(invocation: &Invocation<'_>) -> Result<TaskResult, Action
         false => one_file(invocation, &origin.src, origin.decrypt).await?,
     };
     invocation.host.call("unarchive", invocation.fields(), payloads).await
+}
+
+async fn run_uri(invocation: &Invocation<'_>) -> Result<TaskResult, ActionError> {
+    let content: uri::body::Content = invocation.arguments(URI.declaration)?;
+    let mut payloads = Vec::new();
+    for name in content.uploads().into_iter().filter(|_| !invocation.check) {
+        payloads.extend(one_file(invocation, name, true).await?);
+    }
+    invocation.host.call("uri", invocation.fields(), payloads).await
 }
 
 async fn run_assemble(invocation: &Invocation<'_>) -> Result<TaskResult, ActionError> {

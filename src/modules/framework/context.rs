@@ -67,6 +67,13 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// Gives the whole call to another module, but for one parameter of this module's own.
+    pub fn hand_over(&self, module: &'static Module, own: &str) -> Outcome {
+        let mut call = self.call.clone();
+        call.args.shift_remove(own);
+        Context::run(module, &call, self.controller)
+    }
+
     /// Hands each wanted payload to `take`, in one round trip at most, and stops at the first failure.
     pub fn receive(&self, wanted: &[usize], mut take: impl FnMut(usize, &mut dyn Read) -> Result<()>) -> Result<()> {
         if wanted.is_empty() {

@@ -104,6 +104,49 @@ impl Parameter {
         }
     }
 
+    /// Joins lists at compile time, without those whose name an earlier list has. `N` is their `union_size`.
+    pub const fn union<const N: usize>(lists: &[&[Parameter]]) -> [Parameter; N] {
+        let mut union = [lists[0][0]; N];
+        Parameter::unite(lists, &mut union);
+        union
+    }
+
+    pub const fn union_size(lists: &[&[Parameter]]) -> usize {
+        const ROOM: usize = 256;
+        Parameter::unite(lists, &mut [lists[0][0]; ROOM])
+    }
+
+    const fn unite(mut lists: &[&[Parameter]], union: &mut [Parameter]) -> usize {
+        let mut filled = 0;
+        while let [list, later @ ..] = lists {
+            let mut list = *list;
+            while let [parameter, rest @ ..] = list {
+                if !parameter.is_among(union.split_at(filled).0) {
+                    union[filled] = *parameter;
+                    filled += 1;
+                }
+                list = rest;
+            }
+            lists = later;
+        }
+        filled
+    }
+
+    const fn is_among(&self, mut others: &[Parameter]) -> bool {
+        while let [other, rest @ ..] = others {
+            let (mut name, mut aliases) = (other.name, other.aliases);
+            loop {
+                match aliases {
+                    _ if name.eq_ignore_ascii_case(self.name) => return true,
+                    [alias, later @ ..] => (name, aliases) = (alias, later),
+                    [] => break,
+                }
+            }
+            others = rest;
+        }
+        false
+    }
+
     /// Joins lists of parameters at compile time. `N` is their total length, and the first is not empty.
     pub const fn join<const N: usize>(lists: &[&[Parameter]]) -> [Parameter; N] {
         let mut joined = [lists[0][0]; N];

@@ -1,0 +1,22 @@
+//! `package`, for which a variable can choose the package manager.
+
+use super::{Action, ActionError, Conduct, Invocation, TaskResult};
+use crate::modules::packages::package;
+
+pub static PACKAGE: Action = Action {
+    declaration: &package::MODULE.declaration,
+    free_form: None,
+    conduct: Conduct::ONE_CALL,
+    run: |invocation| Box::pin(run(invocation)),
+};
+
+async fn run(invocation: &Invocation<'_>) -> Result<TaskResult, ActionError> {
+    let mut fields = invocation.fields();
+    if fields.get("use").is_none_or(|manager| manager == "auto")
+        && let Some(written) = invocation.scope.get("ansible_package_use")
+        && let Some(manager) = invocation.templar.render(&written, invocation.scope)?
+    {
+        fields.insert("use".into(), (&manager).into());
+    }
+    invocation.host.call("package", fields, Vec::new()).await
+}

@@ -1,0 +1,43 @@
+//! `package`.
+
+use super::apt;
+use crate::modules::facts::managers::package_manager;
+use crate::modules::framework::{
+    Arguments, Context, Declaration, Effects, Failure, Module, Parameter, Result, parameters,
+};
+use crate::wire::Outcome;
+
+pub static MODULE: Module = Module {
+    declaration: Declaration {
+        parameters: &Parameter::union::<{ Parameter::union_size(LISTS) }>(LISTS),
+        ..Declaration::new::<Args>(
+            "package",
+            Effects::Unknown,
+            "Installs or removes packages with the host's package manager, which gets all the other parameters.",
+        )
+    },
+    run,
+};
+
+static MANAGERS: [&Module; 1] = [&apt::MODULE];
+
+const LISTS: &[&[Parameter]] = &[Args::PARAMETERS, apt::Args::PARAMETERS];
+
+parameters! {
+    struct Args {
+        /// The package manager's module. By default it is the variable `ansible_package_use`, or the host's own.
+        r#use: String = "auto",
+    }
+}
+
+fn run(context: &Context) -> Result<Outcome> {
+    let args: Args = context.arguments()?;
+    let name = match args.r#use.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.") {
+        "auto" | "" => package_manager(&super::root(context)),
+        name => name,
+    };
+    match MANAGERS.iter().find(|module| module.declaration.is_named(name)) {
+        Some(module) => Ok(context.hand_over(module, "use")),
+        None => Err(Failure::new(format!("Could not find a matching action for the \"{name}\" package manager."))),
+    }
+}

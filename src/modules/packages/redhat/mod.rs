@@ -1,0 +1,3 @@
+//! What the modules for the Red Hat family share.
+
+pub mod rpm;
