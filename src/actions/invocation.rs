@@ -43,4 +43,10 @@ pub trait Host {
         command: &'a str,
         executable: Option<&'a str>,
     ) -> LocalBoxFuture<'a, Result<RawOutput, ActionError>>;
+
+    /// Makes the next call log in afresh.
+    fn disconnect(&self) -> LocalBoxFuture<'_, Result<(), ActionError>>;
+
+    /// Whether it is reached through the `local` connection.
+    fn is_controller(&self) -> Result<bool, ActionError>;
 }

@@ -7,6 +7,7 @@ mod files;
 mod invocation;
 mod packages;
 mod result;
+mod system;
 
 use futures::future::LocalBoxFuture;
 
@@ -77,4 +78,6 @@ pub static ACTIONS: &[&Action] = &[
     &files::uploads::UNARCHIVE,
     &files::uploads::URI,
     &packages::PACKAGE,
+    &system::reboot::ACTION,
+    &system::wait_for_connection::ACTION,
 ];

@@ -211,6 +211,17 @@ impl Host for Remote<'_, '_> {
             Ok(self.job.engine.connections.raw(&self.target()?, command, executable).await?)
         })
     }
+
+    fn disconnect(&self) -> LocalBoxFuture<'_, Ran<()>> {
+        Box::pin(async move {
+            self.job.engine.connections.reset(&self.target()?.endpoint).await;
+            Ok(())
+        })
+    }
+
+    fn is_controller(&self) -> Ran<bool> {
+        Ok(self.target()?.endpoint == Endpoint::Local)
+    }
 }
 
 impl Console for Remote<'_, '_> {

@@ -7,6 +7,7 @@ pub mod framework;
 pub mod host;
 pub mod network;
 pub mod packages;
+pub mod system;
 #[cfg(test)]
 pub mod testing;
 
@@ -16,7 +17,7 @@ use crate::wire::{Call, Outcome};
 use framework::{Context, Failure, Module};
 
 static FAMILIES: &[&[&Module]] =
-    &[commands::MODULES, facts::MODULES, files::MODULES, network::MODULES, packages::MODULES];
+    &[commands::MODULES, facts::MODULES, files::MODULES, network::MODULES, packages::MODULES, system::MODULES];
 
 /// The host's halves of actions, which playbooks cannot name.
 static HALVES: &[&Module] = &[&files::copy::receive::MODULE, &files::fetch::MODULE];

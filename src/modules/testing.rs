@@ -84,6 +84,23 @@ impl Scratch {
         fs::write(self.path(name), content).unwrap();
     }
 
+    /// Puts a shell script ahead of the real program of that name. It runs in the scratch folder.
+    pub fn stand_in(&mut self, program: &str, script: &str) {
+        self.write("stand-in", format!("#!/bin/sh\n{script}\n"));
+        // A file that this process wrote cannot be run while another test's new child still holds it open.
+        let mut install = std::process::Command::new("install");
+        assert!(
+            install
+                .arg("-D")
+                .arg(self.path("stand-in"))
+                .arg(self.path("bin").join(program))
+                .status()
+                .unwrap()
+                .success()
+        );
+        self.environment.push(("PATH".into(), format!("{}:/usr/bin:/bin", self.path("bin").display())));
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
     }

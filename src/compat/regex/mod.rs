@@ -90,6 +90,11 @@ impl Regex {
         self.0.plain.capture_names().position(|candidate| candidate == Some(name))
     }
 
+    /// Each named group, with its number.
+    pub fn group_names(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.0.plain.capture_names().enumerate().filter_map(|(index, name)| Some((name?, index)))
+    }
+
     /// Whether `search` would find something.
     pub fn is_found(&self, text: &str) -> Result<bool, Error> {
         Ok(self.engine_for(text).is_match(text)?)

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use serde_json::Value as Json;
 
-use crate::wire::{Diff, Fields};
+use crate::modules::framework::Context;
+use crate::wire::{Diff, Fields, Outcome};
 
 /// Ansible's default for `max_diff_size`.
 pub const SIZE_LIMIT: u64 = 104_448;
@@ -37,7 +38,19 @@ impl Changes {
         for side in [&mut self.before, &mut self.after] {
             side.shift_insert(0, "path".into(), path.into());
         }
+        self.into_properties()
+    }
+
+    pub fn into_properties(self) -> Diff {
         Diff::Properties { before: self.before, after: self.after }
+    }
+}
+
+impl Outcome {
+    /// Counts as changed if there are any, and shows them if a diff is wanted.
+    pub fn with_changes(mut self, context: &Context, changes: Changes) -> Outcome {
+        self.changed |= changes.any();
+        self.with_diffs((context.diff && changes.any()).then(|| changes.into_properties()))
     }
 }
 

@@ -1,0 +1,4 @@
+//! The running kernel's settings and modules.
+
+pub mod modprobe;
+pub mod sysctl;
