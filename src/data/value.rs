@@ -55,13 +55,16 @@ impl Marks {
     /// Stands for the result of a command that check mode did not run, or was computed from one.
     pub const PLACEHOLDER: Marks = Marks(4);
 
+    /// A string that was written as a `!vault` value, unchanged since.
+    pub const VAULTED: Marks = Marks(8);
+
     pub fn contains(self, other: Marks) -> bool {
         self.0 & other.0 == other.0
     }
 
     /// The marks that pass on to whatever is computed from a value. Trust does not.
     pub fn inherited(self) -> Marks {
-        Marks(self.0 & !Self::TRUSTED.0)
+        Marks(self.0 & !(Self::TRUSTED.0 | Self::VAULTED.0))
     }
 }
 

@@ -5,6 +5,7 @@ mod eval;
 mod file;
 mod filters;
 mod lookups;
+mod network;
 mod predicates;
 mod python;
 mod registry;

@@ -132,7 +132,7 @@ fn unvault(val: Val, args: Args) -> Outcome<Val> {
     args.check()?;
     let [secret, id] = args.bind(["secret", "vault_id"])?;
     let keyring = Keyring::from(password(&secret, &id)?);
-    let vault = val.ciphertext().map_or_else(|| text_bytes(&val, "vault"), |text| Ok(text.into()))?;
+    let vault = val.unopened().map_or_else(|| text_bytes(&val, "vault"), |text| Ok(text.into()))?;
     if !is_encrypted(&vault) {
         return Ok(val);
     }

@@ -3,7 +3,7 @@
 use super::Family;
 use crate::compat::regex::{Flags, Regex};
 use crate::template::registry::BUILTIN;
-use crate::template::runtime::{Args, Form, Outcome, Text, Val, fail};
+use crate::template::runtime::{Args, Outcome, Text, Val, fail};
 
 pub const FAMILY: Family = Family {
     collections: BUILTIN,
@@ -19,7 +19,7 @@ pub const FAMILY: Family = Family {
 };
 
 pub fn markup(text: String) -> Val {
-    Val::Str(Text { form: Form::Markup, ..Text::computed(text) })
+    Val::Str(Text { is_markup: true, ..Text::computed(text) })
 }
 
 fn escaped(text: &str) -> String {
@@ -29,7 +29,7 @@ fn escaped(text: &str) -> String {
 
 fn as_html(val: &Val) -> Outcome<String> {
     match val {
-        Val::Str(Text { text, form: Form::Markup, .. }) => Ok(text.to_string()),
+        Val::Str(Text { text, is_markup: true, .. }) => Ok(text.to_string()),
         _ => Ok(escaped(&val.to_text()?)),
     }
 }

@@ -1,5 +1,6 @@
 //! Filters. To add one, write its function and list it in its family.
 
+mod addresses;
 mod combinatorics;
 mod dictionaries;
 mod encoding;
@@ -19,6 +20,7 @@ mod sequences;
 mod serialization;
 mod sets;
 mod sizes;
+mod subnets;
 mod text;
 mod time;
 mod values;
@@ -38,6 +40,7 @@ type Family = super::registry::Family<Filter>;
 pub static FILTERS: Registry<Filter> = Registry::new(
     "filter",
     &[
+        addresses::FAMILY,
         combinatorics::FAMILY,
         dictionaries::FAMILY,
         encoding::FAMILY,
@@ -56,6 +59,7 @@ pub static FILTERS: Registry<Filter> = Registry::new(
         serialization::FAMILY,
         sets::FAMILY,
         sizes::FAMILY,
+        subnets::FAMILY,
         text::FAMILY,
         time::FAMILY,
         values::FAMILY,

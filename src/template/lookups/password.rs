@@ -40,7 +40,7 @@ fn password(context: &Context, term: &str, options: &Args) -> Outcome<String> {
     }
     let [length, chars, encrypt, ident, seed] =
         options.clone().bind(["length", "chars", "encrypt", "ident", "seed"])?;
-    let scheme = encrypt.optional_text()?.map(Scheme::named).transpose()?;
+    let scheme = encrypt.optional_text()?.filter(|name| !name.is_empty()).map(Scheme::named).transpose()?;
     let path = Some(search::base_folder(&context.scope).join(expand_user(&name))).filter(|path| path != "/dev/null");
 
     let stored =

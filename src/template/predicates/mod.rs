@@ -1,5 +1,6 @@
 //! Jinja's tests, as in `x is defined`. To add one, write its function and list it in its family.
 
+mod addresses;
 mod comparisons;
 mod files;
 mod results;
@@ -15,7 +16,15 @@ type Family = super::registry::Family<Test>;
 
 pub static TESTS: Registry<Test> = Registry::new(
     "test",
-    &[comparisons::FAMILY, files::FAMILY, results::FAMILY, text::FAMILY, types::FAMILY, versions::FAMILY],
+    &[
+        addresses::FAMILY,
+        comparisons::FAMILY,
+        files::FAMILY,
+        results::FAMILY,
+        text::FAMILY,
+        types::FAMILY,
+        versions::FAMILY,
+    ],
 );
 
 /// An undefined argument passes through as the result, unless the test is one that deals with such.

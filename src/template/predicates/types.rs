@@ -2,6 +2,7 @@
 
 use super::{Family, TESTS, plain};
 use crate::compat::boolean;
+use crate::data::Marks;
 use crate::template::filters::FILTERS;
 use crate::template::registry::BUILTIN;
 use crate::template::runtime::{Args, Outcome, Val};
@@ -32,7 +33,7 @@ pub const FAMILY: Family = Family {
         ("falsy", |val, args| truthy(val, args).map(|truthy| !truthy)),
         ("any", |val, args| plain(args, find_truth(val, true)?)),
         ("all", |val, args| plain(args, !find_truth(val, false)?)),
-        ("vault_encrypted", |val, args| plain(args, val.ciphertext().is_some() || val.check().map(|()| false)?)),
+        ("vault_encrypted", vaulted),
     ],
 };
 
@@ -40,6 +41,11 @@ pub const SEE_UNDEFINED: [&str; 3] = ["defined", "undefined", "vault_encrypted"]
 
 fn defined(val: &Val, args: Args) -> Outcome<bool> {
     plain(args, !val.is_undefined() && val.check().map(|()| !val.is_no_else())?)
+}
+
+fn vaulted(val: &Val, args: Args) -> Outcome<bool> {
+    let was_opened = matches!(val, Val::Str(text) if text.marks.is_some_and(|marks| marks.contains(Marks::VAULTED)));
+    plain(args, val.unopened().is_some() || val.check().map(|()| was_opened)?)
 }
 
 fn not_a_number(val: &Val, args: Args) -> Outcome<bool> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Fault, Outcome, Val, fail};
+use crate::data::Diagnostic;
 
 #[derive(Clone, Default)]
 pub struct Args {
@@ -30,7 +31,7 @@ impl Args {
         match self.named.first() {
             Some((name, _)) if names.contains(&&**name) => fail!("got multiple values for argument '{name}'"),
             Some((name, _)) => {
-                Err(crate::data::Diagnostic::new(format!("got an unexpected keyword argument '{name}'"))
+                Err(Diagnostic::new(format!("got an unexpected keyword argument '{name}'"))
                     .suggest(name, names)
                     .into())
             }

@@ -11,9 +11,10 @@ use crate::template::syntax::Site;
 
 pub type Outcome<T> = Result<T, Fault>;
 
+/// Returns a fault. Once a secret has been read, its message leaves out what the placeholders stand for.
 macro_rules! fail {
-    ($($message:tt)*) => {
-        return Err($crate::template::runtime::Fault::new(format!($($message)*)))
+    ($wording:literal $($values:tt)*) => {
+        return Err($crate::template::runtime::Fault::worded($wording, format!($wording $($values)*)))
     };
 }
 pub(crate) use fail;
@@ -31,8 +32,6 @@ struct Details {
     missed: Option<(Arc<str>, Option<Dict>)>,
     /// The variables that led here, innermost first.
     chain: Vec<Arc<str>>,
-    /// The message may quote a secret.
-    after_secret: bool,
     unopened: Option<Arc<Vaulted>>,
 }
 
@@ -48,24 +47,22 @@ enum FaultKind {
 
 impl Fault {
     fn of(kind: FaultKind, diagnostic: Diagnostic) -> Fault {
-        let after_secret = matches!(kind, FaultKind::Bare) && super::marks::seen().contains(Marks::SECRET);
-        Fault(Rc::new(Details {
-            kind,
-            diagnostic,
-            place: None,
-            missed: None,
-            chain: Vec::new(),
-            after_secret,
-            unopened: None,
-        }))
+        Fault(Rc::new(Details { kind, diagnostic, place: None, missed: None, chain: Vec::new(), unopened: None }))
     }
 
+    /// For a message that quotes no value.
     pub fn new(message: impl Into<String>) -> Fault {
         Fault::of(FaultKind::Bare, Diagnostic::new(message))
     }
 
+    pub fn worded(wording: &str, message: String) -> Fault {
+        let fixed_parts = || wording.split(['{', '}']).step_by(2).collect::<Vec<_>>();
+        Fault::new(if is_sensitive() { fixed_parts().join("...") } else { message })
+    }
+
+    /// For a library's error, which may quote anything.
     pub fn from_error(error: impl Display) -> Fault {
-        Fault::new(error.to_string())
+        Diagnostic::new(error.to_string()).into()
     }
 
     /// A diagnostic that needs no further words.
@@ -138,9 +135,7 @@ impl Fault {
         if self.0.kind == FaultKind::Bare {
             let details = self.edit();
             details.kind = FaultKind::Explained;
-            let cause = &details.diagnostic.message;
-            let cause = if details.after_secret { hide_quoted(cause) } else { cause.clone() };
-            details.diagnostic.message = format!("{activity}: {cause}");
+            details.diagnostic.message = format!("{activity}: {}", details.diagnostic.message);
         }
         self
     }
@@ -165,20 +160,15 @@ impl Fault {
     }
 }
 
-/// Messages put values in quotes, and type names too, which give nothing away.
-fn hide_quoted(message: &str) -> String {
-    const TYPES: [&str; 9] = ["str", "int", "float", "bool", "list", "dict", "tuple", "bytes", "NoneType"];
-    match (message.find(['\'', '"']), message.rfind(['\'', '"'])) {
-        (Some(first), Some(last)) if !message.split(['\'', '"']).skip(1).step_by(2).all(|q| TYPES.contains(&q)) => {
-            format!("{}<secret>{}", &message[..first], &message[last + 1..])
-        }
-        _ => message.into(),
-    }
+/// Whether a message could be quoting a secret.
+fn is_sensitive() -> bool {
+    super::marks::seen().contains(Marks::SECRET)
 }
 
 impl From<Diagnostic> for Fault {
     fn from(diagnostic: Diagnostic) -> Fault {
-        Fault::of(FaultKind::Bare, diagnostic)
+        let hidden = || Diagnostic::new("the cause is not shown, because it may quote a secret").at(diagnostic.origin);
+        Fault::of(FaultKind::Bare, if is_sensitive() { hidden() } else { diagnostic })
     }
 }
 

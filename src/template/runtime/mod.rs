@@ -19,4 +19,4 @@ pub(crate) use fault::fail;
 pub use fault::{Fault, Outcome};
 pub use list::List;
 pub use slot::{Reader, Slot};
-pub use val::{Form, Range, Text, Val};
+pub use val::{Range, Text, Val};

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::{Context, Dict, Fault, Form, List, Outcome, Text, Val, marks};
+use super::{Context, Dict, Fault, List, Outcome, Text, Val, marks};
 use crate::data::{Kind, Marks, Value};
 use crate::template::is_template;
 
@@ -24,7 +24,7 @@ impl Reader {
         Ok(match (&value.kind, &self.context) {
             (Kind::Str(_), Some(context)) if is_template(value) => context.render(&value.clone().marked(marks))?,
             (Kind::Str(text), _) => {
-                Val::Str(Text { text: text.clone(), marks: Some(marks), origin: value.origin, form: Form::Plain })
+                Val::Str(Text { text: text.clone(), marks: Some(marks), origin: value.origin, is_markup: false })
             }
             (Kind::Null, _) => Val::None,
             (Kind::Bool(value), _) => Val::Bool(*value),
@@ -37,16 +37,7 @@ impl Reader {
             (Kind::List(items), _) => Val::List(List::over(items.clone(), inner())),
             (Kind::Map(map), _) => Val::Dict(Dict::over(map.clone(), inner())),
             (Kind::Vaulted(vaulted), _) => match vaulted.reveal() {
-                Ok(plain) => {
-                    marks::note(plain.marks);
-                    let marks = Some((marks | plain.marks).inherited());
-                    Val::Str(Text {
-                        text: plain.to_text(),
-                        marks,
-                        origin: value.origin,
-                        form: Form::Vaulted(vaulted.clone()),
-                    })
-                }
+                Ok(plain) => self.read(&plain.marked(marks.inherited() | Marks::VAULTED))?,
                 Err(error) => Val::Fault(Fault::sealed(error.at(value.origin), vaulted.clone())),
             },
         })

@@ -40,21 +40,13 @@ pub struct Text {
     /// Known for a string that is passing through. One that was computed takes the marks of its render.
     pub marks: Option<Marks>,
     pub origin: Option<Origin>,
-    pub form: Form,
-}
-
-#[derive(Clone)]
-pub enum Form {
-    Plain,
     /// Escaped for HTML already.
-    Markup,
-    /// Written as a `!vault` value.
-    Vaulted(Arc<Vaulted>),
+    pub is_markup: bool,
 }
 
 impl Text {
     pub fn computed(text: impl Into<Arc<str>>) -> Text {
-        Text { text: text.into(), marks: None, origin: None, form: Form::Plain }
+        Text { text: text.into(), marks: None, origin: None, is_markup: false }
     }
 }
 
@@ -135,13 +127,9 @@ impl Val {
         if let Val::Str(text) = self { Some(text) } else { None }
     }
 
-    /// The encrypted form of a `!vault` value, whether or not a password opened it.
-    pub fn ciphertext(&self) -> Option<&str> {
-        match self {
-            Val::Str(Text { form: Form::Vaulted(vaulted), .. }) => Some(vaulted.ciphertext()),
-            Val::Fault(fault) => fault.unopened().map(Vaulted::ciphertext),
-            _ => None,
-        }
+    /// The encrypted form of a `!vault` value that no password opened.
+    pub fn unopened(&self) -> Option<&str> {
+        if let Val::Fault(fault) = self { fault.unopened().map(Vaulted::ciphertext) } else { None }
     }
 
     pub fn as_object(&self) -> Option<&Object> {
@@ -239,7 +227,7 @@ impl Val {
             Val::Bool(_) => "bool",
             Val::Int(_) | Val::BigInt(_) => "int",
             Val::Float(_) => "float",
-            Val::Str(text) if matches!(text.form, Form::Markup) => "Markup",
+            Val::Str(text) if text.is_markup => "Markup",
             Val::Str(_) => "str",
             Val::Bytes(_) => "bytes",
             Val::Date(_) => "date",
