@@ -6,7 +6,7 @@ use num_bigint::BigInt;
 use super::Family;
 use crate::template::network::{Block, COLLECTIONS, Mac};
 use crate::template::python::number::parse_int;
-use crate::template::runtime::{Args, Fault, Outcome, Val, fail, limits};
+use crate::template::runtime::{Args, Outcome, Val, fail, fault, limits};
 
 pub const FAMILY: Family = Family {
     collections: COLLECTIONS,
@@ -212,7 +212,7 @@ fn hardware(val: Val, args: Args) -> Outcome<Val> {
         "bool" => return Ok(mac.map(|_| true).into()),
         query => query,
     };
-    let mac = mac.map_or_else(|| Err(Fault::new(format!("hwaddr: not a hardware address: {}", val.repr()?))), Ok)?;
+    let mac = mac.map_or_else(|| Err(fault!("hwaddr: not a hardware address: {}", val.repr()?)), Ok)?;
     Ok(Val::from(match query {
         "int" => return Ok((mac.0 as i64).into()),
         "bare" => mac.spelled(12, 12, "").to_uppercase(),

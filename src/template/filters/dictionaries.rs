@@ -4,7 +4,7 @@ use super::{Family, flattened};
 use crate::template::python::methods::dict::usable_pairs;
 use crate::template::python::{compare, subscript};
 use crate::template::registry::BUILTIN;
-use crate::template::runtime::{Args, Dict, Fault, Outcome, Val, fail, limits};
+use crate::template::runtime::{Args, Dict, Outcome, Val, fail, fault, limits};
 
 pub const FAMILY: Family = Family {
     collections: BUILTIN,
@@ -23,7 +23,10 @@ fn combine(val: Val, mut args: Args) -> Outcome<Val> {
     let merger = Merger { recursive: args.take("recursive").flag()?, lists };
     let merged = Dict::default();
     for dict in flattened(&[vec![val], args.rest()?].concat(), Some(1), true)? {
-        merger.merge_into(&merged, dict.expect_dict()?)?;
+        let Val::Dict(dict) = dict else {
+            fail!("failed to combine variables, expected dicts but got a '{}'", dict.type_name());
+        };
+        merger.merge_into(&merged, &dict)?;
     }
     Ok(merged.into())
 }
@@ -157,6 +160,6 @@ pub fn children(record: &Val, path: &[Val], skip_missing: bool) -> Outcome<Vec<V
     }
     match found {
         Val::List(_) => found.items(),
-        _ => Err(Fault::new(format!("the key {name} should point to a list, got {}", found.repr()?))),
+        _ => Err(fault!("the key {name} should point to a list, got {}", found.repr()?)),
     }
 }

@@ -11,7 +11,7 @@ use crate::data::vault::{Keyring, Password, is_encrypted};
 use crate::template::python::methods::dict::pair;
 use crate::template::python::url::Url;
 use crate::template::registry::BUILTIN;
-use crate::template::runtime::{Arg, Args, Dict, Fault, Outcome, Val, fail, marks};
+use crate::template::runtime::{Arg, Args, Dict, Fault, Outcome, Val, fail, fault, marks};
 
 pub const FAMILY: Family = Family {
     collections: BUILTIN,
@@ -101,7 +101,7 @@ fn url_split(val: Val, args: Args) -> Outcome<Val> {
     ]);
     match wanted.text_or("")? {
         "" => Ok(parts.into()),
-        name => parts.field(name)?.ok_or_else(|| Fault::new(format!("urlsplit: unknown URL component: {name}"))),
+        name => parts.field(name)?.ok_or_else(|| fault!("urlsplit: unknown URL component: {name}")),
     }
 }
 

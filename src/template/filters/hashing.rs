@@ -5,7 +5,7 @@ use uuid::Uuid;
 
 use super::Family;
 use crate::template::registry::BUILTIN;
-use crate::template::runtime::{Args, Fault, Outcome, Val, fail};
+use crate::template::runtime::{Args, Outcome, Val, fail, fault};
 
 pub const FAMILY: Family = Family {
     collections: BUILTIN,
@@ -46,7 +46,7 @@ fn digest(val: &Val, algorithm: &str) -> Outcome<Val> {
 
 fn to_uuid(val: Val, args: Args) -> Outcome<Val> {
     let [namespace] = args.bind(["namespace"])?;
-    let namespace = namespace.text_or(ANSIBLE_NAMESPACE)?;
-    let invalid = |error| Fault::new(format!("Invalid value '{namespace}' for 'namespace': {error}"));
+    let namespace = namespace.or(ANSIBLE_NAMESPACE).to_text()?;
+    let invalid = |error| fault!("Invalid value '{namespace}' for 'namespace': {error}");
     Ok(Uuid::new_v5(&namespace.parse().map_err(invalid)?, &val.to_bytes()?).to_string().into())
 }

@@ -74,7 +74,10 @@ pub fn apply(name: &str, subject: Val, args: Args) -> Outcome<Val> {
             subject.check()?;
             args.check()?;
         }
-        (filter.function)(subject, args)
+        match (filter.function)(subject, args)? {
+            range @ Val::Range(_) => range.members().map(Val::from),
+            result => Ok(result),
+        }
     };
     Val::deferred(run().map_err(|fault| fault.during(format_args!("The filter plugin '{filter}' failed"))))
 }

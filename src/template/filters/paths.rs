@@ -45,7 +45,7 @@ fn split_extension(name: &str) -> Val {
 
 fn names(val: &Val) -> Outcome<Vec<String>> {
     if !val.is_sequence() || val.length()? == 0 {
-        return Err(val.mismatch("a list of paths"));
+        fail!("expects sequence of at least one path, got <class '{}'> instead.", val.type_name());
     }
     val.items()?.iter().map(|name| name.expect_str().map(String::from)).collect()
 }
@@ -54,6 +54,9 @@ fn join(val: Val, args: Args) -> Outcome<Val> {
     args.none()?;
     if val.as_str().is_some() {
         return Ok(val);
+    }
+    if !val.is_sequence() {
+        fail!("|path_join expects string or sequence, got <class '{}'> instead.", val.type_name());
     }
     Ok(names(&val)?.iter().fold(String::new(), |joined, name| path::join(&joined, name)).into())
 }

@@ -3,7 +3,7 @@
 use super::Family;
 use crate::compat::regex::{self, Flags, Match, Regex};
 use crate::template::registry::BUILTIN;
-use crate::template::runtime::{Arg, Args, Fault, Outcome, Val, fail};
+use crate::template::runtime::{Arg, Args, Fault, Outcome, Val, fail, fault};
 
 pub const FAMILY: Family = Family {
     collections: BUILTIN,
@@ -44,7 +44,7 @@ fn search(val: Val, mut args: Args) -> Outcome<Val> {
     let Some(found) = regex.search(&text)? else { return Ok(Val::None) };
     let group = |name: &&str| {
         let index = name.parse().ok().filter(|&index| index <= regex.group_count()).or_else(|| regex.group_index(name));
-        index.map(|index| found.group(index)).ok_or_else(|| Fault::new(format!("no such group: {name}")))
+        index.map(|index| found.group(index)).ok_or_else(|| fault!("no such group: {name}"))
     };
     if references.is_empty() { Ok(found.as_str().into()) } else { references.iter().map(group).collect() }
 }

@@ -77,17 +77,34 @@ fn subelements(call: Call) -> Outcome<Vec<Val>> {
             "subelements lookup expects a list of two or three items, first a dict or a list, second a string pointing to the subkey"
         ),
     };
-    let skip_missing = flags.first().map(|flags| flags.expect_dict()?.field("skip_missing")).transpose()?.flatten();
-    let skip_missing = boolean::parse(&skip_missing.unwrap_or_default().to_text()?) == Some(true);
+    let skip_missing = match flags.first() {
+        None => false,
+        Some(Val::Dict(flags)) => {
+            boolean::parse(&flags.field("skip_missing")?.unwrap_or_default().to_text()?) == Some(true)
+        }
+        Some(_) => fail!("the optional third item must be a dict with flags skip_missing"),
+    };
     let path: Vec<Val> = path.split('.').map(Val::from).collect();
     let mut pairs = Vec::new();
     for record in records.items()? {
-        if !is_skipped(record.expect_dict()?)? {
-            let (children, parent) = (children(&record, &path, skip_missing)?, without(&record, &path)?);
+        let Val::Dict(fields) = &record else {
+            fail!("subelements lookup expects a dictionary, got '{}'", record.to_text()?)
+        };
+        if !is_skipped(fields)? && (!skip_missing || leads_somewhere(&record, &path)?) {
+            let (children, parent) = (children(&record, &path, false)?, without(&record, &path)?);
             pairs.extend(children.into_iter().map(|child| Val::tuple([parent.clone(), child])));
         }
     }
     Ok(pairs)
+}
+
+fn leads_somewhere(record: &Val, path: &[Val]) -> Outcome<bool> {
+    match (record, path) {
+        (Val::Dict(fields), [step, rest @ ..]) => {
+            fields.get(step)?.map_or(Ok(false), |inner| leads_somewhere(&inner, rest))
+        }
+        _ => Ok(path.is_empty()),
+    }
 }
 
 /// A copy that lacks what `path` leads to. Unlike the filter, the lookup takes the list out of its parent.

@@ -8,6 +8,7 @@ mod sequence;
 mod system;
 mod tables;
 mod variables;
+mod web;
 
 use super::registry::Registry;
 use super::runtime::{Args, Context, Fault, Outcome, Val};
@@ -36,6 +37,7 @@ pub static LOOKUPS: Registry<Lookup> = Registry::new(
         system::FAMILY,
         tables::FAMILY,
         variables::FAMILY,
+        web::FAMILY,
     ],
 );
 

@@ -10,7 +10,7 @@ use crate::template::filters::passwords::{Scheme, random_salt};
 use crate::template::python::path::expand_user;
 use crate::template::python::random::Random;
 use crate::template::registry::BUILTIN;
-use crate::template::runtime::{Arg, Args, Context, Fault, Outcome, Val, fail, limits, marks};
+use crate::template::runtime::{Arg, Args, Context, Fault, Outcome, Val, fail, fault, limits, marks};
 use crate::template::search;
 
 pub const FAMILY: Family = Family { collections: BUILTIN, members: &[("password", passwords)] };
@@ -63,7 +63,7 @@ fn password(context: &Context, term: &str, options: &Args) -> Outcome<String> {
             Err(error) if error.kind() == ErrorKind::AlreadyExists && path.exists() => {
                 return password(context, term, &options);
             }
-            saved => saved.map_err(|error| Fault::new(format!("cannot write {}: {error}", path.display())))?,
+            saved => saved.map_err(|error| fault!("cannot write {}: {error}", path.display()))?,
         }
     }
     match scheme.zip(record.salt) {

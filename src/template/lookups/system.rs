@@ -35,8 +35,7 @@ fn shell(context: &Context, lookup: &str, term: &Val) -> Outcome<String> {
         .stderr(Stdio::inherit());
     let output = command.output().map_err(Fault::from_error)?;
     if !output.status.success() {
-        let shown = if term.is_secret() { "<secret>" } else { &line };
-        fail!("lookup_plugin.{lookup}({shown}) returned {}", output.status.code().unwrap_or(-1));
+        fail!("lookup_plugin.{lookup}({line}) returned {}", output.status.code().unwrap_or(-1));
     }
     String::from_utf8(output.stdout).map_err(Fault::from_error)
 }

@@ -7,7 +7,7 @@ use crate::compat::encoding::Encoding;
 use crate::compat::regex::Regex;
 use crate::template::python::subscript;
 use crate::template::registry::BUILTIN;
-use crate::template::runtime::{Arg, Args, Context, Fault, Outcome, Val, fail, limits};
+use crate::template::runtime::{Arg, Args, Context, Fault, Outcome, Val, fail, fault, limits};
 
 pub const FAMILY: Family = Family {
     collections: BUILTIN,
@@ -46,9 +46,7 @@ fn csv_cell(context: &Context, term: &str, options: &Args) -> Outcome<Vec<Val>> 
         let row = row.map_err(Fault::from_error)?;
         let cell = |index| subscript::position(index, row.len()).map(|index| &row[index]);
         if cell(key_column) == Some(&key) {
-            return cell(column)
-                .map(|cell| vec![cell.into()])
-                .ok_or_else(|| Fault::new(format!("the row has no column {column}")));
+            return cell(column).map(|cell| vec![cell.into()]).ok_or_else(|| fault!("the row has no column {column}"));
         }
     }
     Ok(default.given().cloned().into_iter().collect())

@@ -5,7 +5,7 @@ use crate::compat::regex::Regex;
 use crate::data::{Diagnostic, warn};
 use crate::template::filters::flattened;
 use crate::template::registry::BUILTIN;
-use crate::template::runtime::{Dict, Fault, Outcome, Val, fail};
+use crate::template::runtime::{Dict, Fault, Outcome, Val, fail, fault};
 
 pub const FAMILY: Family = Family {
     collections: BUILTIN,
@@ -29,8 +29,11 @@ fn values(call: Call) -> Outcome<Vec<Val>> {
 
 fn names(call: Call) -> Outcome<Vec<Val>> {
     let (names, mut found) = (call.context.scope.names(), Vec::new());
-    for pattern in texts(&call.terms)? {
-        let unusable = |error| Fault::new(format!("Unable to use \"{pattern}\" as a search parameter: {error}"));
+    for term in &call.terms {
+        let Some(pattern) = term.as_str() else {
+            fail!("Invalid setting identifier, {} is not a string", term.repr()?)
+        };
+        let unusable = |error| fault!("Unable to use \"{pattern}\" as a search parameter: {error}");
         let regex = Regex::new(pattern).map_err(unusable)?;
         for name in &names {
             found.extend(regex.is_found(name)?.then(|| name.clone().into()));

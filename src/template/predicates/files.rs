@@ -7,7 +7,7 @@ use std::path::Path;
 use super::Family;
 use crate::data::vault::is_encrypted;
 use crate::template::registry::BUILTIN;
-use crate::template::runtime::{Args, Fault, Outcome, Val};
+use crate::template::runtime::{Args, Outcome, Val, fault};
 
 pub const FAMILY: Family = Family {
     collections: BUILTIN,
@@ -36,7 +36,7 @@ fn on(val: &Val, args: Args, test: fn(&Path) -> bool) -> Outcome<bool> {
 
 fn identity(path: impl AsRef<Path>) -> Outcome<(u64, u64)> {
     let path = path.as_ref();
-    let metadata = path.metadata().map_err(|error| Fault::new(format!("'{}': {error}", path.display())))?;
+    let metadata = path.metadata().map_err(|error| fault!("'{}': {error}", path.display()))?;
     Ok((metadata.dev(), metadata.ino()))
 }
 
@@ -52,6 +52,6 @@ fn same_file(val: &Val, args: Args) -> Outcome<bool> {
 fn vaulted(val: &Val, args: Args) -> Outcome<bool> {
     let (path, mut start) = (val.expect_str()?, Vec::new());
     let read = std::fs::File::open(path).and_then(|file| file.take(64).read_to_end(&mut start));
-    read.map_err(|error| Fault::new(format!("Cannot test if the file '{path}' is a vault: {error}")))?;
+    read.map_err(|error| fault!("Cannot test if the file '{path}' is a vault: {error}"))?;
     super::plain(args, is_encrypted(&start))
 }

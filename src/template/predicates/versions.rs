@@ -7,7 +7,7 @@ use num_bigint::BigInt;
 use super::Family;
 use crate::compat::regex::{Match, Regex};
 use crate::template::registry::BUILTIN;
-use crate::template::runtime::{Args, Fault, Outcome, Val, fail};
+use crate::template::runtime::{Args, Fault, Outcome, Val, fail, fault};
 
 pub const FAMILY: Family =
     Family { collections: BUILTIN, members: &[("version", version), ("version_compare", version)] };
@@ -34,7 +34,7 @@ fn version(val: &Val, args: Args) -> Outcome<bool> {
         "pep440" => pep440_key(&a).and_then(|a| Ok(a.cmp(&pep440_key(&b)?))),
         _ => semantic(&a).and_then(|a| Ok(a.cmp_precedence(&semantic(&b)?))),
     };
-    let order = order.map_err(|fault| Fault::new(format!("Version comparison failed: {}", fault.message())))?;
+    let order = order.map_err(|fault| fault!("Version comparison failed: {}", fault.message()))?;
     Ok(match operator {
         "eq" | "==" | "=" => order.is_eq(),
         "lt" | "<" => order.is_lt(),
@@ -75,7 +75,7 @@ fn compare_loosely(a: &str, b: &str) -> Outcome<Ordering> {
 }
 
 fn invalid(text: &str) -> Fault {
-    Fault::new(format!("invalid version number '{text}'"))
+    fault!("invalid version number '{text}'")
 }
 
 fn semantic(text: &str) -> Outcome<semver::Version> {

@@ -5,7 +5,7 @@ use num_traits::{Signed, ToPrimitive};
 
 use super::{subscript, time};
 use crate::compat::text::float_repr;
-use crate::template::runtime::{Args, Fault, Outcome, Val, fail, limits};
+use crate::template::runtime::{Args, Fault, Outcome, Val, fail, fault, limits};
 
 /// What follows the colon in `{:>8.2f}`.
 #[derive(Clone, Copy, Default)]
@@ -218,7 +218,7 @@ impl Filler<'_> {
             Some(index) => self.args.positional.get(index),
             None => self.args.named.iter().find(|(name, _)| &**name == first).map(|(_, val)| val),
         };
-        let mut val = found.cloned().ok_or_else(|| Fault::new(format!("no argument for the field {{{name}}}")))?;
+        let mut val = found.cloned().ok_or_else(|| fault!("no argument for the field {{{name}}}"))?;
         while let Some(opener) = take(&mut path, ".[") {
             let end = if opener == '[' { path.find(']') } else { path.find(['.', '[']) }.unwrap_or(path.len());
             let key = &path[..end];

@@ -3,7 +3,7 @@
 use num_bigint::BigInt;
 use num_traits::{FromPrimitive, Num, ToPrimitive};
 
-use crate::template::runtime::{Fault, Outcome, Val, fail};
+use crate::template::runtime::{Outcome, Val, fail, fault};
 
 impl Val {
     pub fn is_number(&self) -> bool {
@@ -29,7 +29,7 @@ impl Val {
 
 /// `int(float)`.
 pub fn truncate(number: f64) -> Outcome<BigInt> {
-    BigInt::from_f64(number.trunc()).ok_or_else(|| Fault::new(format!("cannot convert float {number} to integer")))
+    BigInt::from_f64(number.trunc()).ok_or_else(|| fault!("cannot convert float {number} to integer"))
 }
 
 /// `int(text, base)`.

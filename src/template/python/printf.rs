@@ -2,7 +2,7 @@
 
 use super::format::{Spec, take, take_number};
 use super::number;
-use crate::template::runtime::{Fault, Outcome, Val, fail, limits};
+use crate::template::runtime::{Fault, Outcome, Val, fail, fault, limits};
 
 type Values<'a> = std::slice::Iter<'a, Val>;
 
@@ -31,7 +31,7 @@ fn next(values: &mut Values) -> Outcome<Val> {
 fn directive(rest: &mut &str, operand: &Val, values: &mut Values) -> Outcome<String> {
     let mut named = None;
     if let Some((key, tail)) = rest.strip_prefix('(').and_then(|tail| tail.split_once(')')) {
-        named = Some(operand.expect_dict()?.field(key)?.ok_or_else(|| Fault::new(format!("there is no key '{key}'")))?);
+        named = Some(operand.expect_dict()?.field(key)?.ok_or_else(|| fault!("there is no key '{key}'"))?);
         *rest = tail;
     }
     let spec = spec(rest, values)?;

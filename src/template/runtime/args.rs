@@ -31,9 +31,7 @@ impl Args {
         match self.named.first() {
             Some((name, _)) if names.contains(&&**name) => fail!("got multiple values for argument '{name}'"),
             Some((name, _)) => {
-                Err(Diagnostic::new(format!("got an unexpected keyword argument '{name}'"))
-                    .suggest(name, names)
-                    .into())
+                Err(Diagnostic::new(format!("'{name}' is not a valid option")).suggest(name, names).into())
             }
             None => Ok(bound),
         }

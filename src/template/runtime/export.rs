@@ -59,6 +59,8 @@ impl<'a> Exporter<'a> {
                 Some((map, reader)) => return self.data(&map.into(), &reader),
                 None => return self.map(dict.slots()).map(Some),
             },
+            // A filter may take a range for a list, but a result may not be one.
+            Val::Range(_) if self.judge.is_none() => return self.export(&val.members()?.into()),
             Val::Omit => return Ok(None),
             Val::Fault(fault) => return self.excuse(fault.clone()).map(Some),
             Val::Duration(_) | Val::Range(_) | Val::Object(_) => return Err(unstorable(val)),

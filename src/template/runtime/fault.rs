@@ -11,13 +11,19 @@ use crate::template::syntax::Site;
 
 pub type Outcome<T> = Result<T, Fault>;
 
-/// Returns a fault. Once a secret has been read, its message leaves out what the placeholders stand for.
-macro_rules! fail {
+/// Formats a fault. Once a secret has been read, its message leaves out what the placeholders stand for.
+macro_rules! fault {
     ($wording:literal $($values:tt)*) => {
-        return Err($crate::template::runtime::Fault::worded($wording, format!($wording $($values)*)))
+        $crate::template::runtime::Fault::worded($wording, format!($wording $($values)*))
     };
 }
-pub(crate) use fail;
+
+macro_rules! fail {
+    ($($message:tt)*) => {
+        return Err($crate::template::runtime::fault!($($message)*))
+    };
+}
+pub(crate) use {fail, fault};
 
 #[derive(Clone)]
 pub struct Fault(Rc<Details>);

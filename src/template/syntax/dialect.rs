@@ -78,13 +78,17 @@ impl Dialect {
             || pairs.iter().any(|d| text.starts_with(&d[0])) && pairs.iter().any(|d| text.ends_with(&d[1]))
     }
 
-    /// minijinja lets `trim_blocks` remove the newline after `{% raw %}`, and Jinja2 does not.
-    pub(super) fn ends_with_raw_tag_and_newline(&self, text: &str) -> bool {
-        let opener = || {
-            let tag = text.strip_suffix('\n')?.trim_end_matches('\r').strip_suffix(&self.block[1])?;
-            Some(tag.trim_end().strip_suffix("raw")?.trim_end().trim_end_matches(['-', '+']))
-        };
-        opener().is_some_and(|opener| opener.ends_with(&self.block[0]))
+    /// The whitespace at the start of a `raw` block that minijinja trims and Jinja2 keeps. The block's text starts
+    /// between `before` and `rest`.
+    pub(super) fn lost_in_raw<'a>(&self, before: &str, rest: &'a str, is_empty: bool) -> Option<&'a str> {
+        let tag = before.trim_end_matches(['\r', '\n']);
+        let opener = tag.strip_suffix(&self.block[1])?.trim_end().strip_suffix("raw")?.trim_end();
+        opener.trim_end_matches(['-', '+']).strip_suffix(&self.block[0])?;
+        match rest.trim_start().strip_prefix(&self.block[0]).filter(|_| is_empty) {
+            Some(closer) if closer.starts_with('-') => None,
+            _ if tag.len() < before.len() => Some("\n"),
+            closer => closer.map(|_| &rest[..rest.len() - rest.trim_start().len()]),
+        }
     }
 
     /// Writes every line end in this dialect's way.

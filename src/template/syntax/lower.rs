@@ -148,7 +148,7 @@ impl<'a> Lowering<'a> {
     fn text(&self, raw: &str) -> Option<Statement> {
         let start = raw.as_ptr().addr().wrapping_sub(self.masked.as_ptr().addr());
         let (before, rest) = self.source.text.split_at_checked(start).unwrap_or(("", raw));
-        let kept = if self.dialect.ends_with_raw_tag_and_newline(before) { "\n" } else { "" };
+        let kept = self.dialect.lost_in_raw(before, rest, raw.is_empty()).unwrap_or_default();
         let text = self.dialect.normalize_newlines(&[kept, rest.get(..raw.len())?].concat());
         (!text.is_empty()).then(|| Statement::Text(text.into()))
     }

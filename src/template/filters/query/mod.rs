@@ -7,7 +7,7 @@ use jmespath::ast::{Ast, Comparator};
 use super::Family;
 use crate::data::json;
 use crate::template::python::{compare, subscript};
-use crate::template::runtime::{Args, Dict, Fault, Outcome, Val, limits};
+use crate::template::runtime::{Args, Dict, Fault, Outcome, Val, fault, limits};
 use crate::template::syntax::tree::Comparison;
 
 pub const FAMILY: Family = Family { collections: &["community.general"], members: &[("json_query", json_query)] };
@@ -18,7 +18,7 @@ const MAX_QUERY_BYTES: usize = 10_000;
 fn json_query(val: Val, args: Args) -> Outcome<Val> {
     let query = args.only("expr")?;
     let query = Some(query.expect_str()?).filter(|query| query.len() <= MAX_QUERY_BYTES);
-    let query = query.ok_or_else(|| Fault::new(format!("a query may be at most {MAX_QUERY_BYTES} bytes long")))?;
+    let query = query.ok_or_else(|| fault!("a query may be at most {MAX_QUERY_BYTES} bytes long"))?;
     search(&jmespath::parse(&quote_bare_literals(query)).map_err(Fault::from_error)?, &val)
 }
 

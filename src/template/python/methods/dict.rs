@@ -1,7 +1,7 @@
 //! The methods of `dict`.
 
 use super::Table;
-use crate::template::runtime::{Args, Dict, Fault, Outcome, Val, fail};
+use crate::template::runtime::{Args, Dict, Fault, Outcome, Val, fail, fault};
 
 pub(super) const METHODS: Table<Dict> = &[
     ("get", get),
@@ -62,7 +62,7 @@ fn pop(dict: &Dict, args: Args) -> Outcome<Val> {
     let key = key.required()?.to_key()?;
     match dict.edit(|slots| slots.shift_remove(&key)) {
         Some(slot) => slot.get(),
-        None => default.val.ok_or_else(|| Fault::new(format!("there is no key {}", key.repr()))),
+        None => default.val.ok_or_else(|| fault!("there is no key {}", key.repr())),
     }
 }
 

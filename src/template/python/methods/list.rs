@@ -2,7 +2,7 @@
 
 use super::Table;
 use crate::template::python::{compare, subscript};
-use crate::template::runtime::{Args, Fault, List, Outcome, Slot, Val, limits};
+use crate::template::runtime::{Args, Fault, List, Outcome, Slot, Val, fault, limits};
 
 pub(super) const METHODS: Table<List> = &[
     ("append", |list, args| add(list, vec![args.only("object")?.into()])),
@@ -54,8 +54,7 @@ fn sort(list: &List, args: Args) -> Outcome<Val> {
 }
 
 fn locate(members: &[Val], wanted: &Val) -> Outcome<usize> {
-    compare::position(members, wanted)?
-        .map_or_else(|| Err(Fault::new(format!("{} is not in list", wanted.repr()?))), Ok)
+    compare::position(members, wanted)?.map_or_else(|| Err(fault!("{} is not in list", wanted.repr()?)), Ok)
 }
 
 fn index(sequence: &Val, args: Args) -> Outcome<Val> {
