@@ -24,7 +24,10 @@ impl Job<'_> {
     /// From the lowest to the highest: `module_defaults`, a templated `args`, then what the task names itself.
     pub fn module_arguments(&self, module: NativeModule, unrendered: Option<&str>) -> Result<Map> {
         let written = &self.task.arguments;
-        let mut layers = self.module_defaults(module)?;
+        let mut layers = Vec::new();
+        for module in self.manager_behind(module).into_iter().chain([module]) {
+            layers.extend(self.module_defaults(module)?);
+        }
         layers.extend(written.template.iter().cloned());
         let mut named = written.named.clone();
         match (&written.free_form, module.free_form) {
@@ -73,6 +76,20 @@ impl Job<'_> {
             arguments.extend(rendered.map(|rendered| (name.clone(), rendered)));
         }
         Ok(())
+    }
+
+    /// `service` and `package` also take the defaults of the module for the manager that the host's facts name.
+    fn manager_behind(&self, module: NativeModule) -> Option<NativeModule> {
+        let fact = match module.declaration.name {
+            "service" => "service_mgr",
+            "package" => "pkg_mgr",
+            _ => return None,
+        };
+        self.task.level.entries(Keyword::ModuleDefaults).first()?;
+        match self.engine.catalog.find(self.vars.defined("ansible_facts")?.get(fact)?.as_str()?, &self.task.level)? {
+            Module::Native(manager) => Some(manager),
+            _ => None,
+        }
     }
 
     /// An inner `module_defaults` replaces an outer one's whole entry for a module.

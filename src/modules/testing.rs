@@ -88,16 +88,8 @@ impl Scratch {
     pub fn stand_in(&mut self, program: &str, script: &str) {
         self.write("stand-in", format!("#!/bin/sh\n{script}\n"));
         // A file that this process wrote cannot be run while another test's new child still holds it open.
-        let mut install = std::process::Command::new("install");
-        assert!(
-            install
-                .arg("-D")
-                .arg(self.path("stand-in"))
-                .arg(self.path("bin").join(program))
-                .status()
-                .unwrap()
-                .success()
-        );
+        let paths = [self.path("stand-in"), self.path("bin").join(program)];
+        assert!(std::process::Command::new("install").arg("-D").args(paths).status().unwrap().success());
         self.environment.push(("PATH".into(), format!("{}:/usr/bin:/bin", self.path("bin").display())));
     }
 

@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 
 use tokio::time::{sleep, timeout};
 
-use super::{ActionError, Host, TaskResult};
+use super::{ActionError, Host, Invocation, TaskResult};
 use crate::data::Map;
+use crate::modules::Declaration;
 
 /// How long to go on trying a host.
 struct Patience {
@@ -45,6 +46,14 @@ impl Patience {
             }
         }
     }
+}
+
+/// Ansible words this complaint differently for these actions than for modules.
+fn refuse_unknown_options(invocation: &Invocation, declaration: &Declaration) -> Option<TaskResult> {
+    let names = invocation.args.keys().map(|name| name.to_string());
+    let unknown: Vec<_> = names.filter(|name| declaration.parameter(name).is_none()).collect();
+    let fields = Map::new().with("msg", format!("Invalid options for {}: {}", declaration.name, unknown.join(",")));
+    (!unknown.is_empty()).then(|| TaskResult { failed: true, ..TaskResult::of(fields) })
 }
 
 /// A result with `elapsed`, which has failed if there is a complaint.

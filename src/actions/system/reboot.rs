@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Patience, conclude};
+use super::{Patience, conclude, refuse_unknown_options};
 use crate::actions::{Action, ActionError, Conduct, Host, Invocation, TaskResult};
 use crate::compat::shell_words::quote;
 use crate::data::Diagnostic;
@@ -41,6 +41,9 @@ parameters! {
 }
 
 async fn run(invocation: &Invocation<'_>) -> Result<TaskResult, ActionError> {
+    if let Some(refusal) = refuse_unknown_options(invocation, ACTION.declaration) {
+        return Ok(refusal);
+    }
     let (args, host): (Args, _) = (invocation.arguments(ACTION.declaration)?, invocation.host);
     let finish = |start, rebooted: bool, complaint| {
         let mut result = conclude(start, complaint);

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::{Patience, conclude};
+use super::{Patience, conclude, refuse_unknown_options};
 use crate::actions::{Action, ActionError, Conduct, Invocation, TaskResult};
 use crate::modules::framework::{Declaration, Effects, parameters};
 use crate::modules::system::seconds;
@@ -33,6 +33,9 @@ parameters! {
 }
 
 async fn run(invocation: &Invocation<'_>) -> Result<TaskResult, ActionError> {
+    if let Some(refusal) = refuse_unknown_options(invocation, ACTION.declaration) {
+        return Ok(refusal);
+    }
     let args: Args = invocation.arguments(ACTION.declaration)?;
     if invocation.check {
         return Ok(TaskResult { skipped: true, ..TaskResult::default() });

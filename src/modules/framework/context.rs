@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use super::{Arguments, Controller, Declaration, Environment, Explain, Failure, Given, Process, Result};
 use crate::modules::host::accounts::Accounts;
@@ -56,6 +57,18 @@ impl<'a> Context<'a> {
     /// Goes out with the outcome, whether or not the module fails.
     pub fn warn(&self, warning: impl Into<String>) {
         self.warnings.borrow_mut().push(warning.into());
+    }
+
+    /// Sleeps, unless the call is cancelled.
+    pub fn pause(&self, length: Duration) -> Result<()> {
+        let start = Instant::now();
+        while let Some(left) = length.checked_sub(start.elapsed()) {
+            if self.controller.cancellation().is_cancelled() {
+                return Err(Failure::new("The task was cancelled"));
+            }
+            std::thread::sleep(left.min(Duration::from_millis(100)));
+        }
+        Ok(())
     }
 
     /// Has another module do part of the work, for real even in check mode.

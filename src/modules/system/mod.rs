@@ -10,7 +10,8 @@ mod ssh;
 mod wait_for;
 mod words;
 
-use std::time::{Duration, Instant};
+use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
 
 use super::framework::{Context, Failure, Module, Result, choices};
 use super::host::attributes::Attributes;
@@ -60,14 +61,8 @@ pub fn seconds(count: i64) -> Duration {
     Duration::from_secs(count.max(0).unsigned_abs())
 }
 
-/// Sleeps, unless the call is cancelled.
-fn pause(context: &Context, length: Duration) -> Result<()> {
-    let start = Instant::now();
-    while let Some(left) = length.checked_sub(start.elapsed()) {
-        if context.controller.cancellation().is_cancelled() {
-            return Err(Failure::new("The task was cancelled"));
-        }
-        std::thread::sleep(left.min(Duration::from_millis(100)));
-    }
-    Ok(())
+/// Many hosts may delegate to this one at once, and each would save over the others' edits.
+fn take_turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    crate::wire::lock(&TURN)
 }

@@ -9,7 +9,7 @@ pub mod version;
 
 use std::time::{Duration, Instant};
 
-use crate::modules::framework::{Context, Failure, Output, Process, Result};
+use crate::modules::framework::{Context, Output, Process, Result};
 
 /// One of apt's or dpkg's programs, which must not ask questions.
 pub fn tool<'a>(context: &Context<'a>, name: &str) -> Result<Process<'a>> {
@@ -25,18 +25,8 @@ pub fn when_unlocked<'a>(context: &Context, seconds: i64, process: impl Fn() -> 
         if output.code == 0 || !is_locked || started.elapsed().as_secs_f64() >= seconds as f64 {
             return Ok(output);
         }
-        pause(context, 1)?;
+        context.pause(Duration::from_secs(1))?;
     }
-}
-
-fn pause(context: &Context, seconds: u64) -> Result<()> {
-    for _ in 0..seconds {
-        std::thread::sleep(Duration::from_secs(1));
-        if context.controller.cancellation().is_cancelled() {
-            return Err(Failure::new("cancelled"));
-        }
-    }
-    Ok(())
 }
 
 /// The value of a one-line field of a paragraph in Debian's control format.

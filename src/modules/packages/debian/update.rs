@@ -1,8 +1,9 @@
 //! Downloading apt's lists of packages.
 
 use std::os::unix::fs::MetadataExt;
+use std::time::Duration;
 
-use super::{origins::LISTS, pause, tool, when_unlocked};
+use super::{origins::LISTS, tool, when_unlocked};
 use crate::modules::facts::root::Root;
 use crate::modules::framework::{Context, Failure, Result, parameters};
 
@@ -33,7 +34,7 @@ impl Retries {
                 return Err(Failure::new(format!("Failed to update apt cache after {tries} retries: {reason}")));
             }
             context.warn(format!("Failed to update cache after {tries} retries due to {reason}, retrying"));
-            pause(context, delay.min(self.update_cache_retry_max_delay).max(0).unsigned_abs())?;
+            context.pause(Duration::from_secs(delay.min(self.update_cache_retry_max_delay).max(0).unsigned_abs()))?;
             delay = delay.saturating_mul(2);
         }
     }

@@ -6,7 +6,7 @@ mod table;
 use std::io::Write;
 use std::path::Path;
 
-use super::{State, words};
+use super::{State, take_turn, words};
 use crate::modules::framework::{
     Context, Declaration, Effects, Explain, Failure, HostPath, Module, Result, at_most_one, choices, parameters,
 };
@@ -71,6 +71,7 @@ fn run(context: &Context) -> Result<Outcome> {
     let args: Args = context.arguments()?;
     args.check()?;
     let store = args.store(context)?;
+    let _turn = take_turn();
     let before = store.read(context)?;
     let old = Table::parse(&before);
     let new = args.edit(old.clone())?;

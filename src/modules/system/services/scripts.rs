@@ -7,7 +7,7 @@ use crate::compat::shell_words::{self, Comments};
 use crate::modules::facts::root::Root;
 use crate::modules::framework::{Context, Failure, Output, Process, Result, parameters};
 use crate::modules::host::diff::Changes;
-use crate::modules::system::{pause, seconds, words};
+use crate::modules::system::{seconds, words};
 use crate::wire::Outcome;
 
 parameters! {
@@ -147,7 +147,7 @@ impl Script<'_> {
         }
         // Not every script can restart. Stopping fails for some when they are not running, which is no matter.
         self.command("stop")?.run()?;
-        pause(self.context, seconds(self.options.sleep.unwrap_or(0)))?;
+        self.context.pause(seconds(self.options.sleep.unwrap_or(0)))?;
         accept(self.command("start")?.run()?)
     }
 

@@ -4,7 +4,7 @@ use std::fs;
 
 use super::unit::{Scope, Systemctl, Unit};
 use super::{State, not_found, running_label, scripts};
-use crate::modules::framework::{Context, Declaration, Effects, Failure, Module, Result, at_least_one, parameters};
+use crate::modules::framework::{Context, Declaration, Effects, Failure, Module, Result, parameters};
 use crate::modules::host::diff::Changes;
 use crate::modules::host::paths;
 use crate::wire::Outcome;
@@ -47,21 +47,16 @@ impl Args {
     fn check(&self) -> Result<()> {
         let about_a_unit =
             [("state", self.state.is_some()), ("enabled", self.enabled.is_some()), ("masked", self.masked.is_some())];
-        let about_the_manager = [("daemon_reload", self.daemon_reload), ("daemon_reexec", self.daemon_reexec)];
-        if self.name.is_none() {
-            if let Some((needy, _)) = about_a_unit.iter().find(|(_, given)| *given) {
-                return Err(Failure::new(format!("missing parameter(s) required by '{needy}': name")));
-            }
-            // `daemon_reload: "{{ unit.changed }}"` may stand alone, and then asks for nothing.
-            return Ok(());
+        if let Some((needy, _)) = about_a_unit.iter().find(|(_, given)| *given && self.name.is_none()) {
+            return Err(Failure::new(format!("missing parameter(s) required by '{needy}': name")));
         }
         let name = self.name.as_deref().unwrap_or_default();
-        if let Some(wildcard) = name.chars().find(|c| "*?[".contains(*c)) {
-            return Err(Failure::new(format!(
+        match name.chars().find(|c| "*?[".contains(*c)) {
+            Some(wildcard) => Err(Failure::new(format!(
                 "This module does not currently support using glob patterns, found '{wildcard}' in service name: {name}"
-            )));
+            ))),
+            None => Ok(()),
         }
-        at_least_one(&[&about_a_unit[..], &about_the_manager].concat())
     }
 }
 
@@ -141,12 +136,12 @@ impl Work<'_> {
     fn set_enabled(&mut self, wanted: bool) -> Result<()> {
         self.must_exist()?;
         self.outcome.set("enabled", wanted);
-        let state = self.unit.file_state()?;
-        // Units that start without being enabled can be neither enabled nor disabled.
-        let is_fixed = matches!(state, "static" | "generated" | "transient");
-        let is_enabled = match state {
+        let state = self.unit.file_state()?.to_owned();
+        let is_enabled = match &*state {
+            "enabled" | "static" | "generated" | "transient" => true,
+            "alias" | "indirect" | "enabled-runtime" => self.unit.has_links()?,
             "" | "not-found" => self.has_script && scripts::starts_at_boot(self.name),
-            state => is_fixed || state == "enabled",
+            _ => false,
         };
         if is_enabled == wanted {
             return Ok(());
@@ -208,7 +203,7 @@ mod tests {
             r#"case "$*" in
                  "show -- sample") printf 'LoadState=loaded\nActiveState={active}\n' ;;
                  show*) echo LoadState=not-found ;;
-                 is-enabled*) echo {file_state} ;;
+                 is-enabled*) printf '{file_state}' ;;
                  *) echo "$*" >>log ;;
                esac"#
         );
@@ -221,6 +216,9 @@ mod tests {
     fn runs_only_the_verbs_that_are_needed() {
         for (active, file_state, mut args, verbs) in [
             ("active", "enabled", json!({"state": "started", "enabled": true, "masked": false}), ""),
+            ("inactive", "disabled", json!({}), ""),
+            ("active", r"alias\n  /etc/link", json!({"enabled": true}), ""),
+            ("active", "indirect", json!({"enabled": true}), "enable"),
             ("failed", "disabled", json!({"state": "started", "enabled": true}), "enable start"),
             ("inactive", "enabled", json!({"state": "reloaded", "enabled": false}), "disable start"),
             ("active", "static", json!({"state": "restarted", "enabled": true}), "restart"),

@@ -39,15 +39,15 @@ pub struct Unit<'a> {
     /// Empty when no manager answers, as in a chroot.
     pub properties: Fields,
     pub exists: bool,
-    /// What `is-enabled` would print, once that is known.
-    file_state: Option<String>,
+    /// What `is-enabled --full` would print, once that is known: a state, and then the links that enabling made.
+    file_report: Option<String>,
 }
 
 impl<'a> Unit<'a> {
     pub fn observe(systemctl: &'a Systemctl<'a>, name: &'a str) -> Result<Unit<'a>> {
         let shown = systemctl.run("show", name)?;
         let properties = if shown.code == 0 { parse_properties(&shown.stdout) } else { Fields::new() };
-        let mut unit = Unit { systemctl, name, properties, exists: true, file_state: None };
+        let mut unit = Unit { systemctl, name, properties, exists: true, file_report: None };
         match (unit.property("LoadState"), unit.property("LoadError")) {
             (None, _) => unit.exists = unit.has_file()?,
             (Some("not-found"), _) => unit.exists = false,
@@ -55,7 +55,7 @@ impl<'a> Unit<'a> {
                 return Err(Failure::new(format!("Error loading unit file '{name}': {error}")));
             }
             _ if systemctl.scope == Scope::System => {
-                unit.file_state = confirmed_file_state(name, &unit.properties, Path::new(LINKS)).map(String::from);
+                unit.file_report = confirmed_file_state(name, &unit.properties, Path::new(LINKS)).map(String::from);
             }
             _ => {}
         }
@@ -67,16 +67,27 @@ impl<'a> Unit<'a> {
     }
 
     pub fn file_state(&mut self) -> Result<&str> {
-        let state = match self.file_state.take() {
+        Ok(self.file_report()?.lines().next().unwrap_or_default())
+    }
+
+    /// An alias, or a unit that enables others in its stead, has no better sign of being enabled.
+    pub fn has_links(&mut self) -> Result<bool> {
+        Ok(self.file_report()?.contains('\n'))
+    }
+
+    fn file_report(&mut self) -> Result<&str> {
+        let state = match self.file_report.take() {
             Some(known) => known,
-            None => self.systemctl.run("is-enabled", self.name)?.stdout.trim().into(),
+            None => {
+                self.systemctl.command()?.args(["is-enabled", "--full", "--", self.name]).run()?.stdout.trim().into()
+            }
         };
-        Ok(self.file_state.insert(state))
+        Ok(self.file_report.insert(state))
     }
 
     /// Runs a verb that may change the unit's links.
     pub fn change(&mut self, verb: &str) -> Result<Output> {
-        self.file_state = None;
+        self.file_report = None;
         self.systemctl.run(verb, self.name)
     }
 

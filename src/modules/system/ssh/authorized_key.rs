@@ -13,7 +13,7 @@ use crate::modules::host::accounts::User;
 use crate::modules::host::draft::Safeguards;
 use crate::modules::host::text_file::TextFile;
 use crate::modules::host::{paths, selinux};
-use crate::modules::system::{State, words};
+use crate::modules::system::{State, take_turn, words};
 use crate::wire::{Fields, Outcome};
 
 /// The keys may come from the network, so what check mode finds does not hold for later.
@@ -67,6 +67,7 @@ fn run(context: &Context) -> Result<Outcome> {
     };
     let target = if args.follow { paths::real(&path).into() } else { path.clone() };
     [&target.folder(), &target].into_iter().try_for_each(refuse_planted_link)?;
+    let _turn = take_turn();
     let file = TextFile::read(&target)?.following_links(false);
     let mut outcome = args.echo().with("keyfile", &target);
     if let Some(text) = edit(file.text(), &keys, args.state, args.exclusive) {

@@ -13,7 +13,7 @@ use crate::modules::framework::{
 };
 use crate::modules::host::text_file::TextFile;
 use crate::modules::host::wildcard::Wildcard;
-use crate::modules::system::{State, save, words};
+use crate::modules::system::{State, save, take_turn, words};
 use crate::wire::Outcome;
 
 pub static MODULE: Module = Module {
@@ -44,6 +44,7 @@ fn run(context: &Context) -> Result<Outcome> {
     let args: Args = context.arguments()?;
     let host = args.name.to_lowercase();
     let keys = args.key_lines(&host)?;
+    let _turn = take_turn();
     let file = TextFile::read(&args.path)?;
     let old: Vec<_> = file.text().lines().collect();
     let new = edit(&old, &host, &keys, args.state);
@@ -177,6 +178,18 @@ mod tests {
             let keys: Vec<_> = key.lines().map(String::from).collect();
             assert_eq!(edit(&old, host, &keys, state), expected, "{host} {key}");
         }
+    }
+
+    #[test]
+    fn calls_at_once_lose_no_key() {
+        let scratch = Scratch::default();
+        std::thread::scope(|scope| {
+            for host in 0..20 {
+                let (scratch, key) = (&scratch, format!("{host} ssh-rsa A"));
+                scope.spawn(move || scratch.succeed("known_hosts", json!({"name": host, "key": key, "path": "file"})));
+            }
+        });
+        assert_eq!(scratch.read("file").lines().count(), 20);
     }
 
     #[test]

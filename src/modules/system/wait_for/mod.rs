@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value as Json, json};
 
-use super::{pause, seconds};
+use super::seconds;
 use crate::compat::regex::{Flags, Regex};
 use crate::modules::facts::root::Root;
 use crate::modules::framework::{
@@ -146,7 +146,7 @@ impl<'a> Wait<'a> {
 
     fn finish(&self) -> Result<Found> {
         let context = self.deadline.context;
-        pause(context, seconds(self.args.delay))?;
+        context.pause(seconds(self.args.delay))?;
         let mut interval = Duration::from_millis(50);
         loop {
             if let Some(found) = self.look()? {
@@ -155,7 +155,7 @@ impl<'a> Wait<'a> {
             if self.deadline.left().is_zero() {
                 return Err(self.failure(format!("Timeout when waiting for {}", self.goal())));
             }
-            pause(context, self.args.sleep.map_or(interval, seconds).min(self.deadline.left()))?;
+            context.pause(self.args.sleep.map_or(interval, seconds).min(self.deadline.left()))?;
             interval = (interval * 2).min(Duration::from_secs(1));
         }
     }
@@ -166,7 +166,7 @@ impl<'a> Wait<'a> {
 
     fn look(&self) -> Result<Option<Found>> {
         let is_over = match &self.subject {
-            Subject::Time => pause(self.deadline.context, self.deadline.limit).map(|()| true)?,
+            Subject::Time => self.deadline.context.pause(self.deadline.limit).map(|()| true)?,
             Subject::File(path) if self.awaits_absence() => !path.exists(),
             Subject::File(path) => return self.look_in(path),
             Subject::Port(port) => {
