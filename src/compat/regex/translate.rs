@@ -152,7 +152,7 @@ pub fn control_escape(letter: char) -> Option<char> {
     "abfnrtv\\".find(letter).map(|at| b"\x07\x08\x0c\n\r\t\x0b\\"[at].into())
 }
 
-/// Digits after a backslash are octal if they start with 0 or are three; otherwise they name a group, where one can be named.
+/// Digits after a backslash are octal if they start with 0 or are three. Others may name a group.
 pub fn take_octal(rest: &mut &str, always: bool) -> Option<char> {
     let length = rest.bytes().take(3).take_while(|byte| matches!(byte, b'0'..=b'7')).count();
     if !(always || length == 3 || rest.starts_with('0')) {

@@ -98,7 +98,8 @@ fn items_as_entries(val: Val, args: Args) -> Outcome<Val> {
         _ => {
             let (key, value) = (key_name.repr()?, value_name.repr()?);
             fail!(
-                "items2dict requires each dictionary in the list to contain the keys {key} and {value}, got {} instead.",
+                "items2dict requires each dictionary in the list to contain the keys {key} and {value}, \
+                 got {} instead.",
                 val.repr()?
             )
         }

@@ -60,7 +60,8 @@ fn attributes(val: Val, args: Args) -> Outcome<Val> {
 
 /// A web or mail address that is a word by itself, apart from brackets and punctuation.
 const ADDRESS: &str = r"(?xi) (?: ^ | (?<=\s) ) (?: \( | &lt; )*
-    (?: (?P<web> (?: (?: https?:// | www\. ) [\w%.:\[\]-]+ | (?: [\w%-]{2,63} \. )+ (?: com|net|int|edu|gov|org|info|mil ) (?: :\d+ )? )
+    (?: (?P<web> (?: (?: https?:// | www\. ) [\w%.:\[\]-]+
+                   | (?: [\w%-]{2,63} \. )+ (?: com|net|int|edu|gov|org|info|mil ) (?: :\d+ )? )
                  (?: [/?#] \S*? )?? )
       | (?: mailto: )? (?P<mail> [^\s@:]+ @ \w [\w.-]* \. \w+ ) )
     (?<! [.,] ) (?= (?: [).,] | &gt; )* (?: \s | \Z ) )";

@@ -4,7 +4,7 @@ use super::Family;
 use crate::template::predicates;
 use crate::template::python::subscript;
 use crate::template::registry::BUILTIN;
-use crate::template::runtime::{Args, Outcome, Val};
+use crate::template::runtime::{Args, Outcome, Text, Val};
 
 pub const FAMILY: Family = Family {
     collections: BUILTIN,
@@ -31,11 +31,13 @@ pub struct Path {
 
 impl Path {
     pub fn new(attribute: Option<&Val>) -> Path {
-        let step =
-            |name: &str| name.parse().ok().filter(|_| !name.starts_with(['+', '-'])).map_or(name.into(), Val::Int);
-        let steps = match attribute.and_then(Val::as_str) {
-            Some(text) => text.split('.').map(step).collect(),
-            None => attribute.into_iter().cloned().collect(),
+        let step = |name: &str, path: &Text| match name.parse() {
+            Ok(index) if !name.starts_with(['+', '-']) => Val::Int(index),
+            _ => Val::Str(Text { text: name.into(), ..path.clone() }),
+        };
+        let steps = match attribute {
+            Some(Val::Str(path)) => path.split('.').map(|name| step(name, path)).collect(),
+            other => other.into_iter().cloned().collect(),
         };
         Path { steps, default: None }
     }

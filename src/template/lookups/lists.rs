@@ -74,7 +74,8 @@ fn subelements(call: Call) -> Outcome<Vec<Val>> {
         [Val::Dict(records), Val::Str(path), flags @ ..] if flags.len() < 2 => (records.values(), path, flags),
         [records @ Val::List(_), Val::Str(path), flags @ ..] if flags.len() < 2 => (records.clone(), path, flags),
         _ => fail!(
-            "subelements lookup expects a list of two or three items, first a dict or a list, second a string pointing to the subkey"
+            "subelements lookup expects a list of two or three items, \
+             first a dict or a list, second a string pointing to the subkey"
         ),
     };
     let skip_missing = match flags.first() {

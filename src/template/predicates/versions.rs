@@ -92,7 +92,12 @@ fn strict_key(text: &str) -> Outcome<impl Ord + use<>> {
     Ok(([1, 2, 3].map(|group| number(&found, group)), found.group(4).unwrap_or("final").to_owned(), number(&found, 5)))
 }
 
-const PEP440: &str = r"v?(?:(\d+)!)?(\d+(?:\.\d+)*)(?:[-_.]?(alpha|a|beta|b|preview|pre|c|rc)[-_.]?(\d+)?)?(-(\d+)|[-_.]?(?:post|rev|r)[-_.]?(\d+)?)?([-_.]?dev[-_.]?(\d+)?)?(?:\+([a-z0-9]+(?:[-_.][a-z0-9]+)*))?";
+const PEP440: &str = r"(?x) v? (?: (\d+) ! )? (\d+ (?: \.\d+ )*)                   # 1 epoch, 2 release
+    (?: [-_.]? (alpha|a|beta|b|preview|pre|c|rc) [-_.]? (\d+)? )?              # 3 and 4 pre-release
+    ( - (\d+) | [-_.]? (?: post|rev|r ) [-_.]? (\d+)? )?                       # 5 to 7 post-release
+    ( [-_.]? dev [-_.]? (\d+)? )?                                              # 8 and 9 development
+    (?: \+ ([a-z0-9]+ (?: [-_.] [a-z0-9]+ )*) )?                               # 10 local
+";
 
 fn pep440_key(text: &str) -> Outcome<impl Ord + use<>> {
     let lowered = text.trim().to_lowercase();

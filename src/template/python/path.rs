@@ -76,7 +76,7 @@ pub fn expand_user(path: &str) -> String {
     let Some(rest) = path.strip_prefix('~') else { return path.into() };
     let (name, tail) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
     let home = match name {
-        "" => std::env::home_dir().map(|home| home.to_string_lossy().into()),
+        "" => std::env::var("HOME").ok().or_else(|| account_field(has_id(rustix::process::getuid().as_raw()), 5)),
         _ => account_field(|fields| fields[0] == name, 5),
     };
     match home.map(|home| home.trim_end_matches('/').to_owned() + tail) {
@@ -86,7 +86,11 @@ pub fn expand_user(path: &str) -> String {
 }
 
 pub fn user_name(uid: u32) -> Option<String> {
-    account_field(|fields| fields[2].parse() == Ok(uid), 0)
+    account_field(has_id(uid), 0)
+}
+
+fn has_id(uid: u32) -> impl Fn(&[&str]) -> bool {
+    move |fields| fields[2].parse() == Ok(uid)
 }
 
 fn account_field(wanted: impl Fn(&[&str]) -> bool, field: usize) -> Option<String> {

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::{methods, time};
 use crate::template::eval::Object;
-use crate::template::runtime::{Fault, List, Outcome, Range, Val, fail};
+use crate::template::runtime::{Fault, List, Outcome, Range, Text, Val, fail};
 
 pub fn attribute(owner: &Val, name: &Arc<str>) -> Outcome<Val> {
-    let key = Val::from(name.clone());
+    let key = Val::Str(Text::literal(name.clone()));
     let found = match own_attribute(owner, name)? {
         None => member(owner, &key)?,
         found => found,

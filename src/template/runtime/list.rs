@@ -87,6 +87,12 @@ impl List {
         Some(false)
     }
 
+    /// A change that gives back none, as most of Python's do.
+    pub fn change(&self, change: impl FnOnce(&mut Vec<Slot>)) -> Val {
+        self.edit(change);
+        Val::None
+    }
+
     pub fn edit<T>(&self, change: impl FnOnce(&mut Vec<Slot>) -> T) -> T {
         let is_shared = matches!(*self.0.borrow(), Store::Shared { .. });
         let mut slots = if is_shared { self.slots() } else { Vec::new() };

@@ -48,6 +48,11 @@ impl Text {
     pub fn computed(text: impl Into<Arc<str>>) -> Text {
         Text { text: text.into(), marks: None, origin: None, is_markup: false }
     }
+
+    /// Text that stands in the template itself.
+    pub fn literal(text: impl Into<Arc<str>>) -> Text {
+        Text { marks: Some(Marks::NONE), ..Text::computed(text) }
+    }
 }
 
 impl Deref for Text {
@@ -108,10 +113,9 @@ impl Val {
         matches!(self.as_object(), Some(Object::NoElse))
     }
 
-    /// Whether an error message must leave this value out.
+    /// Whether an error message must leave this string out.
     pub fn is_secret(&self) -> bool {
-        let own = if let Val::Str(text) = self { text.marks } else { None };
-        own.unwrap_or_else(marks::seen).contains(Marks::SECRET)
+        matches!(self, Val::Str(text) if text.marks.unwrap_or_else(marks::seen).contains(Marks::SECRET))
     }
 
     pub fn is_none(&self) -> bool {
@@ -256,7 +260,6 @@ macro_rules! val_from {
 }
 
 val_from! {
-    () => |_nothing| Val::None,
     bool => |value| Val::Bool(value),
     i64 => |number| Val::Int(number),
     usize => |number| Val::Int(number as i64),

@@ -8,7 +8,7 @@ use super::SyntaxError;
 use super::literal::{quoted_parts, unescape};
 use super::lower::{Lowered, Lowering, State};
 use super::tree::{Argument, Comparison, Expr, Node, Operator};
-use crate::data::Marks;
+use crate::data::Diagnostic;
 use crate::template::runtime::{Text, Val};
 use crate::template::{filters, predicates};
 
@@ -95,7 +95,7 @@ impl Lowering<'_> {
         Ok(Node::Filter(filter.name.into(), subject, self.arguments(&filter.args)?))
     }
 
-    fn require(&self, unknown: Option<crate::data::Diagnostic>, span: Span) -> Lowered<()> {
+    fn require(&self, unknown: Option<Diagnostic>, span: Span) -> Lowered<()> {
         match unknown {
             Some(diagnostic) if !self.state.conditional => Err(SyntaxError { diagnostic, ..self.error("", span) }),
             _ => Ok(()),
@@ -157,7 +157,7 @@ impl Lowering<'_> {
         Ok(if self.state.embeds_templates && self.dialect.occurs_in(&text) {
             Node::Embedded(text.into())
         } else {
-            Node::Constant(Val::Str(Text { marks: Some(Marks::NONE), ..Text::computed(text) }))
+            Node::Constant(Val::Str(Text::literal(text)))
         })
     }
 

@@ -81,6 +81,8 @@ fn a_vault_opens_on_use_and_stays_out_of_errors() {
     )
     .unwrap();
     assert_eq!((opened.as_str(), opened.marks), (Some("HUNTER2 str True"), Marks::SECRET));
+    let typo = render("{{ open }}{{ {}.nmae }}", &variables).unwrap_err();
+    assert_eq!(typo.message, "object of type 'dict' has no attribute 'nmae'");
     assert!(!render("{{ shut | default(1) }}", &variables).unwrap_err().undefined);
     for template in
         ["{{ open | to_datetime }}", "{{ {}[open] }}", "{{ [].index(open) }}", "{{ ('%Y' | strftime(open)) }}"]

@@ -1,7 +1,7 @@
 //! Templates and what ansible-core 2.21 made of them.
 //!
-//! Each line of `cases/*.txt` is `template ⟹ result`, with `⏎` and `␍` for line ends. The result is Python's `repr`,
-//! or `undefined`, `fails` or `omitted`. A line that starts with `when: ` is a condition.
+//! Each line of `cases/*.txt` is `template ⟹ result`, with `⏎` and `␍` for line ends. The result is Python's
+//! `repr`, or `undefined`, `fails` or `omitted`. A line that starts with `when: ` is a condition.
 
 mod behaviour;
 

@@ -9,7 +9,7 @@ pub(super) const METHODS: Table<Dict> = &[
     ("keys", |dict, args| args.none().map(|()| dict.keys().into())),
     ("values", |dict, args| args.none().map(|()| dict.values())),
     ("copy", |dict, args| args.none().map(|()| Dict::of(dict.slots()).into())),
-    ("clear", |dict, args| args.none().map(|()| dict.edit(|slots| slots.clear()).into())),
+    ("clear", clear),
     ("update", update),
     ("setdefault", set_default),
     ("pop", pop),
@@ -48,7 +48,14 @@ fn get(dict: &Dict, args: Args) -> Outcome<Val> {
 
 fn update(dict: &Dict, args: Args) -> Outcome<Val> {
     let other = build(args)?.slots();
-    Ok(dict.edit(|slots| slots.extend(other)).into())
+    dict.edit(|slots| slots.extend(other));
+    Ok(Val::None)
+}
+
+fn clear(dict: &Dict, args: Args) -> Outcome<Val> {
+    args.none()?;
+    dict.edit(|slots| slots.clear());
+    Ok(Val::None)
 }
 
 fn set_default(dict: &Dict, args: Args) -> Outcome<Val> {

@@ -11,8 +11,8 @@ pub(super) const METHODS: Table<List> = &[
     ("pop", pop),
     ("remove", remove),
     ("sort", sort),
-    ("reverse", |list, args| args.none().map(|()| list.edit(|slots| slots.reverse()).into())),
-    ("clear", |list, args| args.none().map(|()| list.edit(Vec::clear).into())),
+    ("reverse", |list, args| args.none().map(|()| list.change(|slots| slots.reverse()))),
+    ("clear", |list, args| args.none().map(|()| list.change(Vec::clear))),
     ("copy", |list, args| args.none().map(|()| Val::List(List::of(list.slots())))),
 ];
 
@@ -21,7 +21,7 @@ pub(super) const SEARCHES: Table<Val> = &[("index", index), ("count", count)];
 
 fn add(list: &List, more: Vec<Slot>) -> Outcome<Val> {
     limits::check_items(list.len() + more.len())?;
-    Ok(list.edit(|slots| slots.extend(more)).into())
+    Ok(list.change(|slots| slots.extend(more)))
 }
 
 fn extend(list: &List, args: Args) -> Outcome<Val> {
@@ -31,7 +31,7 @@ fn extend(list: &List, args: Args) -> Outcome<Val> {
 fn insert(list: &List, args: Args) -> Outcome<Val> {
     let [index, item] = args.bind(["index", "object"])?;
     let (index, item) = (subscript::indices(list.len(), [Some(index.int()?), None, None])?.start, item.required()?);
-    Ok(list.edit(|slots| slots.insert(index as usize, item.into())).into())
+    Ok(list.change(|slots| slots.insert(index as usize, item.into())))
 }
 
 fn pop(list: &List, args: Args) -> Outcome<Val> {
@@ -50,7 +50,7 @@ fn remove(list: &List, args: Args) -> Outcome<Val> {
 fn sort(list: &List, args: Args) -> Outcome<Val> {
     let [reverse] = args.bind(["reverse"])?;
     let sorted = compare::sort(list.members()?.into_iter().map(|item| (item, ())).collect(), reverse.flag()?)?;
-    Ok(list.edit(|slots| *slots = sorted.into_iter().map(|(item, ())| item.into()).collect()).into())
+    Ok(list.change(|slots| *slots = sorted.into_iter().map(|(item, ())| item.into()).collect()))
 }
 
 fn locate(members: &[Val], wanted: &Val) -> Outcome<usize> {
