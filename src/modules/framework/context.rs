@@ -3,8 +3,10 @@
 use std::cell::RefCell;
 use std::ffi::OsStr;
 use std::io::{self, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+
+use rustix::fs::Access;
 
 use super::{Arguments, Controller, Declaration, Environment, Explain, Failure, Given, Process, Result};
 use crate::modules::host::accounts::Accounts;
@@ -31,7 +33,7 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub(in crate::modules) fn run(module: &'static Module, call: &'a Call, controller: &'a dyn Controller) -> Outcome {
-        let directory = call.directory.as_ref().map(PathBuf::from);
+        let directory = usable_directory(call.directory.as_deref());
         let context = Context {
             check: call.check,
             diff: call.diff,
@@ -113,4 +115,14 @@ impl<'a> Context<'a> {
         };
         Ok(self.command([program]).env("LC_ALL", "C").env("LANGUAGE", "C"))
     }
+}
+
+/// After `become`, the login user's home or the playbook's folder may be closed. A call then starts in its own
+/// user's home, as in Ansible.
+fn usable_directory(given: Option<&str>) -> Option<PathBuf> {
+    let is_open = |folder: &Path| rustix::fs::access(folder, Access::READ_OK | Access::EXEC_OK).is_ok();
+    if is_open(Path::new(given.unwrap_or("."))) {
+        return given.map(PathBuf::from);
+    }
+    Some(std::env::var_os("HOME").map(PathBuf::from).filter(|home| is_open(home)).unwrap_or_else(std::env::temp_dir))
 }

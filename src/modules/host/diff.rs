@@ -76,8 +76,12 @@ impl Side {
         }
     }
 
+    pub fn is_binary(&self) -> bool {
+        self.start.contains(&0)
+    }
+
     fn obstacle(&self, role: &str) -> Option<Diff> {
-        if self.start.contains(&0) {
+        if self.is_binary() {
             return Some(Diff::Note(format!("diff skipped: {role} file appears to be binary")));
         }
         (self.start.len() as u64 > SIZE_LIMIT).then(|| too_large(role))

@@ -15,7 +15,7 @@ use crate::modules::framework::{
     Context, Declaration, Effects, Explain, Failure, HostPath, Module, Result, choices, parameters,
 };
 use crate::modules::host::attributes::Attributes;
-use crate::modules::host::diff::Changes;
+use crate::modules::host::diff::{Changes, Side};
 use crate::modules::host::paths::{self, Presence};
 use crate::wire::Outcome;
 
@@ -46,6 +46,8 @@ parameters! {
         force: bool = "false",
         /// Whether attributes go to a link's target instead of the link.
         follow: bool = "true",
+        /// For Ansible's action plugins: change nothing, and return whether the file `appears_binary`.
+        _diff_peek: Option<bool>,
     }
     + times: TimeArgs
     + attributes: Attributes
@@ -53,6 +55,10 @@ parameters! {
 
 fn run(context: &Context) -> Result<Outcome> {
     let mut args: Args = context.arguments()?;
+    if args._diff_peek.is_some() {
+        let outcome = Outcome::new(false).with("appears_binary", Side::of_file("", &args.path).is_binary());
+        return Ok(outcome.with("path", &args.path).describing(context, &args.path));
+    }
     args.src = args.src.filter(|src| !src.as_str().is_empty());
     if let (Some(src), Some(State::Hard)) = (&args.src, args.state)
         && args.path.is_dir()

@@ -49,7 +49,9 @@ pub(super) fn plan<'a>(context: &Context<'a>, args: &Args, archive: &Path, dest:
 
 /// In the C locale unzip would spell out the characters of a name that are not ASCII.
 fn unzip<'a>(context: &Context<'a>) -> Result<Process<'a>> {
-    Ok(context.tool("unzip")?.env("LC_ALL", "C.UTF-8"))
+    let unzip =
+        context.tool("unzip").map_err(|_| Failure::new("Unable to find required 'unzip' binary in the path."))?;
+    Ok(unzip.env("LC_ALL", "C.UTF-8"))
 }
 
 /// One listing has the modes and times, and the other the checksums.
