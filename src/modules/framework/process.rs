@@ -78,6 +78,19 @@ impl<'a> Process<'a> {
         self
     }
 
+    /// `None` leaves the helper's own.
+    pub fn umask(mut self, umask: Option<u32>) -> Self {
+        if let Some(umask) = umask.map(rustix::fs::Mode::from_bits_truncate) {
+            let set = move || {
+                rustix::process::umask(umask);
+                Ok(())
+            };
+            // SAFETY: the closure makes one system call, and neither allocates nor takes a lock.
+            unsafe { self.command.pre_exec(set) };
+        }
+        self
+    }
+
     pub fn stdin(self, input: &'a [u8]) -> Self {
         Process { input, ..self }
     }

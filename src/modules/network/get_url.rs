@@ -121,8 +121,7 @@ impl Args {
 mod tests {
     use serde_json::json;
 
-    use super::super::test_server::{Server, reply};
-    use crate::modules::testing::Scratch;
+    use super::super::test_server::{Server, reply, scratch};
 
     const SHA256_OF_ONE: &str = "7692c3ad3540bb803c020b3aee66cd8887123234ea0c6e7143c0add73ff431ed";
 
@@ -139,7 +138,7 @@ mod tests {
 
     #[test]
     fn a_file_is_downloaded_until_it_is_known_to_be_current() {
-        let (mut scratch, server) = (Scratch::default(), server());
+        let (mut scratch, server) = (scratch(), server());
         let made = scratch.converge("get_url", json!({"url": server.url("/one"), "dest": "a", "mode": "0600"}));
         assert_eq!((scratch.read("a").as_str(), scratch.mode("a")), ("one", 0o600));
         assert_eq!(made.fields["msg"], "OK (3 bytes)");
@@ -157,7 +156,7 @@ mod tests {
 
     #[test]
     fn a_server_names_a_file_only_inside_the_folder() {
-        let (scratch, server) = (Scratch::default(), server());
+        let (scratch, server) = (scratch(), server());
         scratch.write("in/other", "");
         scratch.succeed("get_url", json!({"url": server.url("/named"), "dest": "in", "tmp_dest": "."}));
         scratch.succeed("get_url", json!({"url": format!("file://{}", scratch.path("in/a;b").display()), "dest": "."}));
@@ -166,7 +165,7 @@ mod tests {
 
     #[test]
     fn a_bad_download_leaves_the_old_file() {
-        let (scratch, server) = (Scratch::default(), server());
+        let (scratch, server) = (scratch(), server());
         scratch.write("a", "old");
         let cases = [
             (server.url("/gone"), "", "Request failed"),
@@ -185,7 +184,7 @@ mod tests {
 
     #[test]
     fn unarchive_takes_a_url() {
-        let scratch = Scratch::default();
+        let scratch = scratch();
         scratch.succeed("shell", json!({"cmd": "echo one > a; tar czf a.tgz a; mkdir out"}));
         let archive = std::fs::read(scratch.path("a.tgz")).unwrap();
         let server = Server::start(move |_| reply(200, &[], &archive));

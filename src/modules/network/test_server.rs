@@ -1,11 +1,13 @@
 //! A web server on loopback, for tests.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
-use rustls::{ServerConfig, ServerConnection, StreamOwned};
+use rustls::{ConfigBuilder, ServerConfig, ServerConnection, StreamOwned, WantsVerifier};
+
+use crate::modules::testing::Scratch;
 
 pub struct Server {
     origin: String,
@@ -29,6 +31,17 @@ impl Seen {
     }
 }
 
+/// Without any proxy that the tests were started with.
+pub fn scratch() -> Scratch {
+    let mut scratch = Scratch::default();
+    scratch.environment = ["http_proxy", "https_proxy", "no_proxy"].map(|name| (name.into(), String::new())).into();
+    scratch
+}
+
+pub fn tls() -> ConfigBuilder<ServerConfig, WantsVerifier> {
+    ServerConfig::builder_with_provider(super::http::provider().into()).with_safe_default_protocol_versions().unwrap()
+}
+
 pub fn reply(status: u16, headers: &[&str], body: impl AsRef<[u8]>) -> Vec<u8> {
     let (headers, length): (String, _) =
         (headers.iter().map(|line| format!("{line}\r\n")).collect(), body.as_ref().len());
@@ -48,7 +61,9 @@ impl Server {
             for socket in listener.incoming().flatten() {
                 // A client that hangs up is the test's business.
                 let _ = match tls.clone().map(|config| ServerConnection::new(config).unwrap()) {
-                    Some(session) => serve(StreamOwned::new(session, socket), &answer, &record),
+                    Some(session) => {
+                        accept_tunnel(&socket).and_then(|()| serve(StreamOwned::new(session, socket), &answer, &record))
+                    }
                     None => serve(socket, &answer, &record),
                 };
             }
@@ -64,6 +79,13 @@ impl Server {
     pub fn requests(&self) -> Vec<Seen> {
         self.seen.try_iter().collect()
     }
+}
+
+/// Lets a TLS server stand in for a proxy and for every server behind it.
+fn accept_tunnel(socket: &TcpStream) -> io::Result<()> {
+    let mut first = [0];
+    socket.peek(&mut first)?;
+    if first == *b"C" { serve(socket, &|_| b"HTTP/1.1 200 OK\r\n\r\n".into(), &channel().0) } else { Ok(()) }
 }
 
 pub fn serve(stream: impl Read + Write, answer: &impl Fn(&Seen) -> Vec<u8>, record: &Sender<Seen>) -> io::Result<()> {

@@ -3,6 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::debian::{origins::Origins, status::Status};
+use super::redhat::rpm;
 use crate::modules::facts::root::Root;
 use crate::modules::framework::{Context, Declaration, Effects, Failure, Module, Result, choices, parameters};
 use crate::wire::{Fields, Outcome};
@@ -91,12 +92,12 @@ fn rpm(context: &Context, _: &Root) -> Result<Vec<Json>> {
     if context.environment.find_program("rpm").is_none() {
         return Ok(Vec::new());
     }
-    let describe = |package: super::redhat::rpm::Package| {
-        let epoch = package.version.epoch.map_or("None".into(), |epoch| epoch.to_string());
+    let describe = |package: rpm::Package| {
+        let epoch = package.epoch.map_or("None".into(), |epoch| epoch.to_string());
         let arch = package.architecture.replace("(none)", "None");
-        json!({"name": package.name, "version": package.version.version, "release": package.version.release, "epoch": epoch, "arch": arch})
+        json!({"name": package.name, "version": package.version, "release": package.release, "epoch": epoch, "arch": arch})
     };
-    Ok(super::redhat::rpm::installed(context, "/")?.into_iter().map(describe).collect())
+    Ok(rpm::installed(context, "/")?.into_iter().map(describe).collect())
 }
 
 fn apk(_: &Context, root: &Root) -> Result<Vec<Json>> {

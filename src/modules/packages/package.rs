@@ -1,6 +1,6 @@
 //! `package`.
 
-use super::apt;
+use super::{apt, dnf};
 use crate::modules::facts::managers::package_manager;
 use crate::modules::framework::{
     Arguments, Context, Declaration, Effects, Failure, Module, Parameter, Result, parameters,
@@ -19,9 +19,9 @@ pub static MODULE: Module = Module {
     run,
 };
 
-static MANAGERS: [&Module; 1] = [&apt::MODULE];
+static MANAGERS: [&Module; 2] = [&apt::MODULE, &dnf::MODULE];
 
-const LISTS: &[&[Parameter]] = &[Args::PARAMETERS, apt::Args::PARAMETERS];
+const LISTS: &[&[Parameter]] = &[Args::PARAMETERS, apt::Args::PARAMETERS, dnf::Args::PARAMETERS];
 
 parameters! {
     struct Args {

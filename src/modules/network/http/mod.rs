@@ -27,6 +27,8 @@ pub use address::{file_name, without_login};
 pub use options::Options;
 pub use redirect::Redirects;
 pub use response::{Response, describe};
+#[cfg(test)]
+pub(super) use tls::provider;
 pub(super) use tls::random_token;
 
 use crate::modules::framework::{Context, Explain, Failure, HostPath, Result, python_str};

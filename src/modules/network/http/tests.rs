@@ -5,19 +5,12 @@ use std::os::unix::net::UnixListener;
 use std::sync::Arc;
 
 use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair};
+use rustls::RootCertStore;
 use rustls::server::WebPkiClientVerifier;
-use rustls::{RootCertStore, ServerConfig};
 use serde_json::json;
 
-use crate::modules::network::test_server::{Server, reply, serve};
+use crate::modules::network::test_server::{self, Server, reply, scratch, serve};
 use crate::modules::testing::Scratch;
-
-/// Without any proxy that the tests were started with.
-fn scratch() -> Scratch {
-    let mut scratch = Scratch::default();
-    scratch.environment = ["http_proxy", "https_proxy", "no_proxy"].map(|name| (name.into(), String::new())).into();
-    scratch
-}
 
 #[test]
 fn credentials_follow_a_redirect_only_within_their_origin() {
@@ -115,10 +108,8 @@ fn secure_server(scratch: &Scratch, name: &str, last_year: i32) -> Server {
     scratch.write("client.pem", client.cert.pem() + &client.signing_key.serialize_pem());
     let mut clients = RootCertStore::empty();
     clients.add(client.cert.der().clone()).unwrap();
-    let provider = Arc::new(super::tls::provider());
-    let config = ServerConfig::builder_with_provider(provider.clone())
-        .with_safe_default_protocol_versions()
-        .unwrap()
+    let provider = Arc::new(super::provider());
+    let config = test_server::tls()
         .with_client_cert_verifier(
             WebPkiClientVerifier::builder_with_provider(Arc::new(clients), provider).build().unwrap(),
         )

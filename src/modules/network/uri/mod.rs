@@ -173,8 +173,7 @@ fn is_json(content_type: &str) -> bool {
 mod tests {
     use serde_json::json;
 
-    use super::super::test_server::{Server, reply};
-    use crate::modules::testing::Scratch;
+    use super::super::test_server::{Server, reply, scratch};
 
     #[test]
     fn an_answer_becomes_return_values() {
@@ -186,7 +185,7 @@ mod tests {
             "Failed: yes",
             "Location: b",
         ];
-        let (scratch, server) = (Scratch::default(), Server::start(move |_| reply(201, &headers, r#"{"a": [1]}"#)));
+        let (scratch, server) = (scratch(), Server::start(move |_| reply(201, &headers, r#"{"a": [1]}"#)));
         let args = json!({"url": server.url("/x/a"), "status_code": "200,201", "dest": "."});
         let fields = scratch.succeed("uri", args).fields;
         let expected = json!({"json": {"a": [1]}, "x_a": "1, 2", "cookies": {"s": "1"}, "location": server.url("/x/b"), "status": 201});
@@ -203,7 +202,7 @@ mod tests {
 
     #[test]
     fn a_body_is_sent_in_its_format() {
-        let (mut scratch, server) = (Scratch::default(), Server::start(|_| reply(200, &[], "")));
+        let (mut scratch, server) = (scratch(), Server::start(|_| reply(200, &[], "")));
         scratch.write("file", "on the host");
         scratch.payloads = vec!["sent".into()];
         let cases = [

@@ -3,7 +3,7 @@
 use super::policy_rc::PolicyRc;
 use super::{Apt, State, Upgrade};
 use crate::modules::framework::{Output, Process, Result};
-use crate::modules::packages::debian;
+use crate::modules::packages::{debian, invoke::chosen};
 use crate::wire::{Diff, Outcome};
 
 impl<'a> Apt<'a> {
@@ -113,10 +113,6 @@ impl<'a> Apt<'a> {
         let diff = (changed && self.context.diff).then(|| Diff::Note(plan(&output.stdout)));
         Outcome::new(changed).with("stdout", output.stdout).with("stderr", output.stderr).with_diffs(diff)
     }
-}
-
-pub(super) fn chosen(flags: &[(&'static str, bool)]) -> Vec<&'static str> {
-    flags.iter().filter(|(_, wanted)| *wanted).map(|(flag, _)| *flag).collect()
 }
 
 /// `1 upgraded, 0 newly installed, 0 to remove and 3 not upgraded.`

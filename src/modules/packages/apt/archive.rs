@@ -3,13 +3,13 @@
 use std::cmp::Ordering;
 use std::path::PathBuf;
 
-use super::apt_get::chosen;
 use super::policy_rc::PolicyRc;
 use super::{Apt, State};
 use crate::modules::framework::{Explain, Failure, Result};
 use crate::modules::host::{paths, upload::Upload};
 use crate::modules::network::http;
 use crate::modules::packages::debian::{self, field, status::Status, version};
+use crate::modules::packages::invoke::{chosen, when_unlocked};
 use crate::wire::Outcome;
 
 struct Archive {
@@ -95,7 +95,7 @@ impl Apt<'_> {
             Ok(dpkg.arg("-i").args(archives.iter().map(|archive| &archive.path)))
         };
         let _policy = PolicyRc::impose(self)?;
-        let mut output = debian::when_unlocked(self.context, self.args.lock_timeout, dpkg)?;
+        let mut output = when_unlocked(self.context, self.args.lock_timeout, dpkg)?;
         for (name, text) in [("stdout", &mut output.stdout), ("stderr", &mut output.stderr)] {
             text.insert_str(0, earlier.fields.get(name).and_then(|it| it.as_str()).unwrap_or_default());
         }

@@ -8,7 +8,7 @@ use super::{Apt, State};
 use crate::modules::framework::{Failure, Result};
 use crate::modules::host::wildcard::Wildcard;
 use crate::modules::packages::debian::{status::Status, version};
-use crate::modules::packages::operand;
+use crate::modules::packages::invoke::operand;
 
 const WILDCARDS: [char; 3] = ['*', '?', '['];
 
@@ -98,7 +98,10 @@ impl Apt<'_> {
 
     pub(super) fn unwanted(&self, status: &Status, requests: &[Request]) -> Vec<String> {
         let has_to_go = |request: &&Request| {
-            let package = status.find(&request.name).filter(|package| request.version.admits(&package.version));
+            // apt knows whether a plain name can mean a foreign package, and otherwise removes nothing.
+            let foreign = || status.packages().find(|package| package.name == request.name);
+            let package =
+                status.find(&request.name).or_else(foreign).filter(|package| request.version.admits(&package.version));
             package.is_some_and(|package| if self.args.purge { package.has_files() } else { package.is_unpacked() })
         };
         requests.iter().filter(has_to_go).map(|request| request.name.clone()).collect()

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::modules::network::test_server;
 use crate::modules::testing::Scratch;
 
 const LAYOUT: &str = r#"
@@ -9,7 +10,11 @@ mkdir -p repo usr/sbin var/log/apt var/cache/apt/archives/partial var/lib/apt/li
 mkdir -p var/lib/dpkg/info etc/apt/apt.conf.d etc/apt/preferences.d etc/apt/sources.list.d etc/apt/trusted.gpg.d
 printf '%s\n' 'Package: dpkg' 'Status: install ok installed' 'Version: 1.21' "Architecture: $(dpkg --print-architecture)" \
     'Maintainer: nobody' 'Description: marks the native architecture' > var/lib/dpkg/status
-touch var/lib/dpkg/info/dpkg.list repo/Packages
+mkdir -p var/cache/debconf
+touch var/lib/dpkg/info/dpkg.list repo/Packages var/cache/debconf/config.dat
+sed "s|: /var/|: $PWD/var/|" /usr/share/debconf/debconf.conf > debconf.conf
+# Only newer versions of debconf put DPKG_ROOT before their paths. This way both kinds end up here.
+mkdir -p ".$(dirname "$PWD")"; ln -s "$PWD" ".$PWD"
 echo "deb [trusted=yes] file:$PWD/repo ./" > etc/apt/sources.list
 cat > apt.conf <<END
 Dir "$PWD/";
@@ -20,12 +25,17 @@ END
 "#;
 
 pub fn new() -> Scratch {
-    let mut scratch = Scratch::default();
+    let mut scratch = test_server::scratch();
     let root = scratch.path("").display().to_string();
     // dpkg takes options from its user's home, and would otherwise write to this machine's log.
     scratch.write(".dpkg.cfg", format!("log={root}/dpkg.log\nforce-not-root\nforce-bad-path\n"));
-    let variables = [("APT_CONFIG", format!("{root}/apt.conf")), ("DPKG_ROOT", root.clone()), ("HOME", root)];
-    scratch.environment = variables.map(|(name, value)| (name.into(), value)).into();
+    let variables = [
+        ("DEBCONF_SYSTEMRC", format!("{root}/debconf.conf")),
+        ("APT_CONFIG", format!("{root}/apt.conf")),
+        ("DPKG_ROOT", root.clone()),
+        ("HOME", root),
+    ];
+    scratch.environment.extend(variables.map(|(name, value)| (name.into(), value)));
     scratch.succeed("shell", json!({"cmd": format!("set -e{LAYOUT}")}));
     scratch
 }

@@ -3,9 +3,10 @@
 use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
-use super::{origins::LISTS, tool, when_unlocked};
+use super::{origins::LISTS, tool};
 use crate::modules::facts::root::Root;
 use crate::modules::framework::{Context, Failure, Result, parameters};
+use crate::modules::packages::invoke::when_unlocked;
 
 parameters! {
     pub struct Retries {

@@ -1,3 +1,5 @@
-//! What the modules for the Red Hat family share.
+//! The Red Hat family's database, and its modules other than `dnf`.
 
+pub mod key;
+pub mod repository;
 pub mod rpm;
