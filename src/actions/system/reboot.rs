@@ -81,7 +81,7 @@ async fn ask(host: &dyn Host, command: &str) -> Result<Result<String, String>, A
     Ok(if output.code == 0 { Ok(stdout) } else { Err(format!("{stdout}, {stderr}")) })
 }
 
-/// A login script may print before the command does, and not the same each time.
+/// A login script may print before the command does.
 fn last_line(output: &str) -> &str {
     output.lines().last().unwrap_or_default()
 }

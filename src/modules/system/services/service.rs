@@ -4,6 +4,8 @@ use super::scripts::{self, Options};
 use super::systemd::{self, Args as Common};
 use super::systemd_is_running;
 use super::unit::Scope;
+use crate::modules::facts::managers::service_manager;
+use crate::modules::facts::root::Root;
 use crate::modules::framework::{Context, Declaration, Effects, Failure, Module, Result, at_least_one, parameters};
 use crate::modules::system::words;
 use crate::wire::Outcome;
@@ -29,7 +31,9 @@ parameters! {
 fn run(context: &Context) -> Result<Outcome> {
     let Args { r#use: manager, common, options } = context.arguments()?;
     let uses_systemd = match manager.to_lowercase().trim_start_matches("ansible.builtin.") {
-        "auto" | "service" => systemd_is_running(),
+        // Units can be enabled while an image is built, when systemd is there but not running.
+        "auto" => systemd_is_running() || service_manager(&Root::system(), &context.environment) == "systemd",
+        "service" => systemd_is_running(),
         "systemd" | "systemd_service" => true,
         "openrc" | "sysvinit" => false,
         other => return Err(Failure::new(format!("the service manager '{other}' is not supported"))),
