@@ -72,7 +72,11 @@ impl Client {
         };
         let netloc = Url::split(address).netloc;
         let shown = address.replacen(netloc, netloc.rsplit('@').next().unwrap_or_default(), 1);
-        match response.and_then(|mut response| response.body_mut().with_config().limit(MAX_BYTES).read_to_vec()) {
+        let content = response.and_then(|mut response| match response.status() {
+            status if status.is_redirection() => Err(ureq::Error::StatusCode(status.as_u16())),
+            _ => response.body_mut().with_config().limit(MAX_BYTES).read_to_vec(),
+        });
+        match content {
             Ok(content) => Ok(content),
             Err(ureq::Error::StatusCode(status)) => fail!("Received HTTP error for {shown} : HTTP Error {status}"),
             Err(error) => fail!("Failed lookup url for {shown} : {error}"),
@@ -97,7 +101,7 @@ fn agent(options: Args) -> Outcome<Agent> {
         .user_agent(name.text_or("ansible-httpget")?)
         .timeout_connect(patience)
         .timeout_per_read(patience);
-    Ok(if follows { config } else { config.max_redirects(0).max_redirects_will_error(true) }.build().new_agent())
+    Ok(if follows { config } else { config.max_redirects(0) }.build().new_agent())
 }
 
 /// The certificates in a file or a folder, or else the system's.
@@ -128,6 +132,7 @@ mod tests {
             let head: Vec<_> =
                 BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
             let status = if head.iter().any(|line| line.ends_with("Basic Ym86cHc=")) { 200 } else { 401 };
+            let status = if head.iter().any(|line| line == "moved: 1") { 302 } else { status };
             write!(stream, "HTTP/1.1 {status} -\r\nconnection: close\r\ncontent-length: 5\r\n\r\na\r\nb\n").unwrap();
         }
     }
@@ -147,6 +152,7 @@ mod tests {
         };
         assert_eq!(ask("", "username='bo', password='pw'"), "['a', 'b']");
         assert_eq!(ask("bo:pw@", "split_lines=false"), r"['a\r\nb\n']");
+        assert!(ask("", "headers={'moved': 1}, follow_redirects='none'").ends_with("HTTP Error 302"));
         assert!(ask("bo:wrong@", "").ends_with(&format!("Received HTTP error for http://{address}/ : HTTP Error 401")));
     }
 }
