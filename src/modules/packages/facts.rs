@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 use super::debian::{origins::Origins, status::Status};
 use super::redhat::rpm;
 use crate::modules::facts::root::Root;
-use crate::modules::framework::{Context, Declaration, Effects, Failure, Module, Result, choices, parameters};
+use crate::modules::framework::{Context, Declaration, Effects, Explain, Failure, Module, Result, choices, parameters};
 use crate::wire::{Fields, Outcome};
 
 pub static MODULE: Module = Module {
@@ -30,16 +30,50 @@ parameters! {
     }
 }
 
-type Lister = fn(&Context, &Root) -> Result<Vec<Json>>;
+struct Manager {
+    /// Also that of its program.
+    name: &'static str,
+    /// Where we read its records ourselves.
+    database: Option<&'static str>,
+    list: fn(&Context, &Root) -> Result<Vec<Json>>,
+}
 
-const MANAGERS: [(&str, Lister); 4] = [("apk", apk), ("apt", apt), ("pacman", pacman), ("rpm", rpm)];
+const APK_DATABASE: &str = "/lib/apk/db/installed";
+const PACMAN_DATABASE: &str = "/var/lib/pacman/local";
+
+static MANAGERS: [Manager; 4] = [
+    Manager { name: "apk", database: Some(APK_DATABASE), list: apk },
+    Manager { name: "apt", database: Some(Status::PATH), list: apt },
+    Manager { name: "pacman", database: Some(PACMAN_DATABASE), list: pacman },
+    Manager { name: "rpm", database: None, list: rpm },
+];
+
+impl Manager {
+    /// Trouble with one manager is only a warning, since another may do.
+    fn packages(&self, context: &Context, root: &Root, is_requested: bool) -> Vec<Json> {
+        let name = self.name;
+        if !self.database.is_some_and(|path| root.has(path))
+            && let Err(missing) = context.tool(name)
+        {
+            if is_requested {
+                context.warn(format!("Requested package manager {name} was not usable by this module: {missing}"));
+            }
+            return Vec::new();
+        }
+        (self.list)(context, root).unwrap_or_else(|failure| {
+            context.warn(format!("Failed to retrieve packages with {name}: Unable to list packages: {failure}"));
+            Vec::new()
+        })
+    }
+}
 
 fn run(context: &Context) -> Result<Outcome> {
     let args: Args = context.arguments()?;
     let (root, mut packages) = (super::root(context), Fields::new());
-    for (source, list) in chosen(&args.manager)? {
-        for mut package in list(context, &root)? {
-            package["source"] = source.into();
+    for manager in chosen(&args.manager)? {
+        let is_requested = args.manager.iter().any(|name| name == manager.name);
+        for mut package in manager.packages(context, &root, is_requested) {
+            package["source"] = manager.name.into();
             let namesakes = packages.entry(package["name"].as_str().unwrap_or_default()).or_insert(json!([]));
             namesakes.as_array_mut().into_iter().for_each(|list| list.push(package.take()));
         }
@@ -58,16 +92,16 @@ fn run(context: &Context) -> Result<Outcome> {
 }
 
 /// Those that are named come before those that `auto` stands for.
-fn chosen(names: &[String]) -> Result<Vec<(&'static str, Lister)>> {
+fn chosen(names: &[String]) -> Result<Vec<&'static Manager>> {
     let (automatic, mut names): (Vec<_>, Vec<_>) =
         names.iter().map(|name| name.to_lowercase()).partition(|name| name == "auto");
-    names.extend(automatic.iter().flat_map(|_| MANAGERS).map(|(name, _)| name.into()));
-    let mut chosen: Vec<(&str, Lister)> = Vec::new();
+    names.extend(automatic.iter().flat_map(|_| &MANAGERS).map(|manager| manager.name.into()));
+    let mut chosen: Vec<&Manager> = Vec::new();
     for name in &names {
         let name = if matches!(&**name, "dnf" | "dnf5" | "yum" | "zypper") { "rpm" } else { name };
-        let manager = MANAGERS.into_iter().find(|(known, _)| *known == name);
+        let manager = MANAGERS.iter().find(|known| known.name == name);
         let manager = manager.ok_or_else(|| Failure::new(format!("Unsupported package managers requested: {name}")))?;
-        if chosen.iter().all(|(known, _)| *known != name) {
+        if chosen.iter().all(|known| known.name != name) {
             chosen.push(manager);
         }
     }
@@ -75,9 +109,6 @@ fn chosen(names: &[String]) -> Result<Vec<(&'static str, Lister)>> {
 }
 
 fn apt(_: &Context, root: &Root) -> Result<Vec<Json>> {
-    if !root.has(Status::PATH) {
-        return Ok(Vec::new());
-    }
     let status = Status::read(root)?;
     let present = || status.packages().filter(|package| package.is_unpacked());
     let origins = Origins::find(root, present());
@@ -89,9 +120,6 @@ fn apt(_: &Context, root: &Root) -> Result<Vec<Json>> {
 }
 
 fn rpm(context: &Context, _: &Root) -> Result<Vec<Json>> {
-    if context.environment.find_program("rpm").is_none() {
-        return Ok(Vec::new());
-    }
     let describe = |package: rpm::Package| {
         let epoch = package.epoch.map_or("None".into(), |epoch| epoch.to_string());
         let arch = package.architecture.replace("(none)", "None");
@@ -106,13 +134,13 @@ fn apk(_: &Context, root: &Root) -> Result<Vec<Json>> {
         let (version, release) = field("V:")?.rsplit_once('-')?;
         Some(json!({"name": field("P:")?, "version": version, "release": release}))
     };
-    Ok(root.text("/lib/apk/db/installed").split("\n\n").filter_map(describe).collect())
+    let records = std::fs::read(root.path(APK_DATABASE)).could_not("read", APK_DATABASE)?;
+    Ok(String::from_utf8_lossy(&records).split("\n\n").filter_map(describe).collect())
 }
 
 fn pacman(_: &Context, root: &Root) -> Result<Vec<Json>> {
-    const DATABASE: &str = "/var/lib/pacman/local";
     let describe = |folder: &String| {
-        let record = root.read(&format!("{DATABASE}/{folder}/desc"))?;
+        let record = root.read(&format!("{PACMAN_DATABASE}/{folder}/desc"))?;
         let field = |heading| record.split("\n\n").find_map(|part| part.strip_prefix(heading)).map(str::trim);
         let provides =
             field("%PROVIDES%").map(|list| Vec::from_iter(list.lines().filter_map(|it| it.split('=').next())));
@@ -120,7 +148,7 @@ fn pacman(_: &Context, root: &Root) -> Result<Vec<Json>> {
             json!({"name": field("%NAME%")?, "version": field("%VERSION%")?, "arch": field("%ARCH%"), "provides": provides}),
         )
     };
-    Ok(root.list(DATABASE).iter().filter_map(describe).collect())
+    Ok(root.list(PACMAN_DATABASE).iter().filter_map(describe).collect())
 }
 
 #[cfg(test)]
@@ -161,6 +189,9 @@ mod tests {
             "musl": [{"name": "musl", "version": "1.2.4", "release": "r2", "source": "apk"}],
         });
         assert_eq!(facts.unwrap()["packages"], expected);
+        std::fs::remove_dir_all(scratch.path("lib")).unwrap();
+        let outcome = scratch.succeed("package_facts", json!({"manager": "apk,apt"}));
+        assert!(matches!(&outcome.warnings[..], [only] if only.contains(" apk")), "{:?}", outcome.warnings);
         assert_eq!(scratch.fail("package_facts", json!({"manager": "x"})), "Unsupported package managers requested: x");
     }
 }

@@ -120,6 +120,6 @@ impl Git<'_> {
         if allowed.is_empty() || allowed.iter().any(names_it) {
             return Ok(());
         }
-        Err(Failure::new(format!("The gpg_allowlist does not include the public key \"{signer}\" for this commit")))
+        Err(output.failure(format!("The gpg_allowlist does not include the public key \"{signer}\" for this commit")))
     }
 }
