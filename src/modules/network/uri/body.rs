@@ -65,6 +65,7 @@ impl Content {
             (Some(src), ..) => Some(Body::File(self.open(context, src)?)),
             (_, _, Format::Multipart) => Some(Body::Bytes(self.multipart(context, request)?)),
             (_, Some(Json::String(written)), _) => text(written.clone()),
+            (_, None, Format::Json) => text(json(&Json::Null)),
             (_, None, _) => None,
             (_, Some(data), Format::Json) => text(json(data)),
             (_, Some(data), Format::Form) => text(form(data)?),

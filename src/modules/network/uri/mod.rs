@@ -216,6 +216,7 @@ mod tests {
             (json!({"body": "text", "method": "GET"}), "text"),
             (json!({"src": "file", "remote_src": true}), "on the host"),
             (json!({"src": "file"}), "sent"),
+            (json!({"body_format": "json"}), "null"),
             (json!({}), ""),
         ];
         for (mut args, expected) in cases {

@@ -2,7 +2,7 @@
 
 use super::Git;
 use super::remote::Target;
-use crate::modules::framework::{Failure, Result};
+use crate::modules::framework::Result;
 use crate::wire::Outcome;
 
 impl Git<'_> {
