@@ -2,7 +2,7 @@
 
 use futures::future::LocalBoxFuture;
 
-use super::{ActionError, TaskResult};
+use super::{ActionError, Shared, TaskResult};
 use crate::data::Map;
 use crate::template::{Scope, Templar};
 use crate::transport::{Payload, RawOutput};
@@ -17,6 +17,7 @@ pub struct Invocation<'a> {
     pub scope: &'a Scope,
     pub host: &'a dyn Host,
     pub console: &'a dyn Console,
+    pub shared: &'a Shared,
 }
 
 /// The person who runs the playbook.
@@ -31,6 +32,12 @@ pub trait Console {
 
 /// The machine that the task runs on, with its user, environment and check mode already chosen.
 pub trait Host {
+    /// The task's `environment` keyword, rendered.
+    fn environment(&self) -> Result<Vec<(String, String)>, ActionError>;
+
+    /// Waits until `forks` lets this host make a change. Only an action that makes it without a call needs this.
+    fn take_turn(&self) -> LocalBoxFuture<'_, ()>;
+
     fn call<'a>(
         &'a self,
         module: &'a str,

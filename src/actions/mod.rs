@@ -7,12 +7,14 @@ mod files;
 mod invocation;
 mod packages;
 mod result;
+mod shared;
 mod system;
 
 use futures::future::LocalBoxFuture;
 
 pub use invocation::{Console, Host, Invocation};
 pub use result::{ActionError, Effect, TaskResult, Verbosity, diffs_value};
+pub use shared::Shared;
 
 use crate::modules::Declaration;
 
@@ -40,6 +42,8 @@ pub struct Conduct {
     pub shows_only_message: bool,
     /// A parameter that holds conditions, which the action evaluates itself.
     pub conditions: Option<&'static str>,
+    /// The names under which `module_defaults` reaches it as `group/NAME`.
+    pub groups: &'static [&'static str],
 }
 
 impl Conduct {
@@ -50,6 +54,7 @@ impl Conduct {
         takes_any_parameter: false,
         shows_only_message: false,
         conditions: None,
+        groups: &[],
     };
     pub const ON_HOST: Conduct = Conduct { needs_helper: true, ..Conduct::ON_CONTROLLER };
     /// One call that takes nothing from the controller but its arguments, so `async` can detach it.

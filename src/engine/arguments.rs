@@ -92,25 +92,29 @@ impl Job<'_> {
         }
     }
 
-    /// An inner `module_defaults` replaces an outer one's whole entry for a module.
+    /// An inner `module_defaults` replaces an outer one's whole entry. A module's own entry beats its group's.
     fn module_defaults(&self, module: NativeModule) -> Result<Vec<Value>> {
+        let groups = self.engine.actions.get(module.declaration.name).map_or(&[][..], |action| action.conduct.groups);
+        let is_for_group =
+            |name: &Value| name.to_text().strip_prefix("group/").is_some_and(|group| groups.contains(&group));
         let is_for_module = |name: &Value| {
             let found = self.engine.catalog.find(&name.to_text(), &self.task.level);
             matches!(found, Some(Module::Native(found)) if found.declaration.name == module.declaration.name)
         };
-        let mut chosen = None;
+        let (mut of_group, mut own) = (None, None);
         for entry in self.task.level.entries(Keyword::ModuleDefaults) {
             let defaults = entry
                 .as_map()
                 .ok_or_else(|| entry.error("'module_defaults' must be a dictionary or a list of them"))?;
-            chosen = defaults
-                .iter()
-                .rev()
-                .find(|(name, _)| is_for_module(name))
-                .map(|(_, values)| values.clone())
-                .or(chosen);
+            for (name, values) in defaults.iter() {
+                if is_for_group(name) {
+                    of_group = Some(values);
+                } else if is_for_module(name) {
+                    own = Some(values);
+                }
+            }
         }
-        Ok(chosen.into_iter().filter(|values| !values.is_null()).collect())
+        Ok(of_group.into_iter().chain(own).filter(|values| !values.is_null()).cloned().collect())
     }
 
     pub fn environment(&self) -> Result<Vec<(String, String)>> {

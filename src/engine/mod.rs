@@ -35,7 +35,7 @@ pub use run::Ending;
 pub use stats::{Counts, Stats};
 pub use verdict::{Status, Verdict};
 
-use crate::actions::{ACTIONS, Action};
+use crate::actions::{ACTIONS, Action, Shared};
 use crate::data::{Diagnostic, Result};
 use crate::inventory::HostId;
 use crate::playbook::{Catalog, Level, LoadError, Reader, TagFilter};
@@ -72,6 +72,7 @@ pub struct Engine {
     terminal: Arc<dyn Terminal>,
     connections: Connections,
     actions: HashMap<&'static str, &'static Action>,
+    shared: Shared,
     /// Held by each host that runs a command or makes a change.
     forks: Semaphore,
     stats: RefCell<Stats>,
@@ -93,6 +94,7 @@ impl Engine {
         Engine {
             connections: Connections::new(terminal.clone()),
             actions: ACTIONS.iter().map(|action| (action.declaration.name, *action)).collect(),
+            shared: Shared::default(),
             forks: Semaphore::new(store.settings.forks.min(Semaphore::MAX_PERMITS)),
             stats: RefCell::default(),
             failed: RefCell::default(),

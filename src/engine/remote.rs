@@ -102,6 +102,7 @@ impl<'r, 'j> Remote<'r, 'j> {
             scope: &self.job.scope,
             host: self,
             console: self,
+            shared: &self.job.engine.shared,
         };
         (action.run)(&invocation).await
     }
@@ -188,6 +189,14 @@ impl<'r, 'j> Remote<'r, 'j> {
 }
 
 impl Host for Remote<'_, '_> {
+    fn environment(&self) -> Ran<Vec<(String, String)>> {
+        Ok(self.job.environment()?)
+    }
+
+    fn take_turn(&self) -> LocalBoxFuture<'_, ()> {
+        Box::pin(self.take_fork())
+    }
+
     fn call<'a>(
         &'a self,
         module: &'a str,
