@@ -7,7 +7,7 @@ use clap::Parser;
 
 use super::exit::{Exit, Failure};
 use super::options::{PROGRAM, VERSION};
-use super::session::{Extras, RunOptions, check_hosts, execute};
+use super::session::{Extras, RunOptions, announce, check_hosts, execute};
 use crate::data::{Diagnostic, Map, Source, Value, path, warn};
 use crate::playbook::is_command;
 use crate::report::{MinimalReport, console};
@@ -49,10 +49,14 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let Arguments { pattern, args, one_line, tree, run, .. } = arguments;
     let settings = Rc::new(run.settings()?);
+    announce(&settings);
     let module = arguments.module_name.unwrap_or_else(|| settings.module_name.clone());
     let report = MinimalReport { settings: settings.clone(), one_line, tree };
-    let engine =
-        run.engine(settings.clone(), Extras { connects: !run.list_hosts, ..Extras::default() }, Rc::new(report))?;
+    let engine = run.engine(
+        settings.clone(),
+        Extras { connects: !run.list_hosts, ..Extras::default() },
+        vec![Box::new(report)],
+    )?;
     check_hosts(&engine, &pattern)?;
     let hosts = engine.store().inventory().select(&[&pattern])?;
     if hosts.is_empty() {

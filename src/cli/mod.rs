@@ -8,6 +8,7 @@ mod inventory;
 mod listing;
 mod options;
 mod playbook;
+mod questions;
 mod session;
 mod vault;
 
@@ -28,6 +29,8 @@ type Command = fn(Vec<OsString>) -> Result<Exit, Failure>;
 const SUBCOMMANDS: &[(&str, &str, Command)] = &[
     ("adhoc", "ansible", |arguments| adhoc::run(Parser::parse_from(arguments))),
     ("doc", "ansible-doc", |arguments| doc::run(Parser::parse_from(arguments))),
+    ("explain", "runbook-explain", |arguments| questions::explain(Parser::parse_from(arguments))),
+    ("inspect", "runbook-inspect", |arguments| questions::inspect(Parser::parse_from(arguments))),
     ("inventory", "ansible-inventory", |arguments| inventory::run(Parser::parse_from(arguments))),
     ("vault", "ansible-vault", |arguments| vault::run(Parser::parse_from(arguments))),
 ];

@@ -117,6 +117,16 @@ impl InventoryOptions {
         Ok((inventory, extra_vars))
     }
 
+    /// Whether variables are on the command line itself, which may then hold a secret.
+    pub fn has_inline_vars(&self) -> bool {
+        self.extra_vars.iter().any(|text| !text.starts_with('@'))
+    }
+
+    /// All that decides which hosts and variables a run has.
+    pub fn identity(&self, settings: &Settings) -> String {
+        format!("{:?}", (self.sources(settings), &self.limit, &self.extra_vars))
+    }
+
     fn extra_vars(&self, loader: &Loader, settings: &Settings) -> Result<Map, Failure> {
         let mut vars = Map::new();
         for text in self.extra_vars.iter().filter(|text| !text.is_empty()) {

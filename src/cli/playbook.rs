@@ -1,20 +1,25 @@
 //! `runbook PLAYBOOK...`.
 
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use clap::Parser;
+use sha2::{Digest, Sha256};
 
 use super::exit::{Exit, Failure};
 use super::listing::list;
 use super::options::{PROGRAM, VERSION};
-use super::session::{Extras, RunOptions, check_hosts, execute};
-use crate::report::{self, Listing, console};
+use super::session::{Extras, RunOptions, announce, check_hosts, execute};
+use crate::compat::shell_words::quote;
+use crate::data::path;
+use crate::engine::ResumeOptions;
+use crate::report::{self, Listing, Wishes, console};
 
 /// Runs Ansible playbooks on hosts, over SSH.
 #[derive(Parser)]
 #[command(name = &**PROGRAM, version = &**VERSION, infer_long_args = true, args_override_self = true, arg_required_else_help = true)]
 #[command(
-    after_help = "Other commands, each with its own --help: runbook adhoc, runbook doc, runbook inventory, runbook vault"
+    after_help = "Other commands, each with its own --help: runbook adhoc, doc, explain, inspect, inventory and vault"
 )]
 pub struct Arguments {
     /// The playbooks, which run in this order
@@ -35,6 +40,24 @@ pub struct Arguments {
     /// Run notified handlers even on hosts that have failed
     #[arg(long)]
     force_handlers: bool,
+    /// Go on from where the same command stopped
+    #[arg(long, conflicts_with = "check")]
+    resume: bool,
+    /// With --resume, run this task again although its outcome or its result is not known
+    #[arg(long, value_name = "NAME", requires = "resume")]
+    rerun_task: Vec<String>,
+    /// With --resume, take such a task as done
+    #[arg(long, value_name = "NAME", requires = "resume")]
+    skip_task: Vec<String>,
+    /// Print commands' output line by line, as it comes
+    #[arg(long)]
+    live: bool,
+    /// List the slowest tasks at the end
+    #[arg(long)]
+    profile: bool,
+    /// Print text, or one JSON event on each line
+    #[arg(long, value_name = "FORMAT", value_parser = ["text", "json"], default_value = "text")]
+    output: String,
     /// Read the playbooks, report mistakes, and stop
     #[arg(long)]
     syntax_check: bool,
@@ -57,9 +80,22 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
     // Listing tags shows those of `never` tasks too.
     let tags =
         if listing.tags && tags.is_empty() && settings.tags_run.is_empty() { vec!["all,never".into()] } else { tags };
-    let extras = Extras { tags, skip_tags, start_at_task, step, connects: !syntax_check && !listing.is_wanted() };
-    let reporter = report::for_playbooks(&settings, run.check)?;
-    let engine = run.engine(settings, extras, reporter)?;
+    let wishes =
+        Wishes { check: run.check, json: arguments.output == "json", live: arguments.live, profile: arguments.profile };
+    if !wishes.json {
+        announce(&settings);
+    }
+    let connects = !syntax_check && !listing.is_wanted();
+    let identity = format!("{:?}", (&playbooks, &tags, &skip_tags, run.inputs.inventory.identity(&settings)));
+    let resume = (connects && !run.check).then(|| ResumeOptions {
+        journal: journal_path(&identity),
+        resume: arguments.resume,
+        rerun: arguments.rerun_task,
+        skip: arguments.skip_task,
+    });
+    let is_watched = wishes.live || console::can_redraw();
+    let extras = Extras { tags, skip_tags, start_at_task, step, is_watched, resume, connects, ..Extras::default() };
+    let engine = run.engine(settings.clone(), extras, report::for_playbooks(&settings, wishes))?;
     check_hosts(&engine, "all")?;
     let playbooks =
         engine.reading(|reader| playbooks.iter().map(|name| reader.playbook(name)).collect::<Result<Vec<_>, _>>())?;
@@ -69,7 +105,27 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
     } else if listing.is_wanted() {
         playbooks.iter().try_for_each(|playbook| list(&engine, playbook, listing))?;
     } else {
-        return execute(&engine, &playbooks);
+        let exit = execute(&engine, &playbooks).unwrap_or_else(Failure::report);
+        let (unhandled, can_resume) = engine.wind_up(exit == Exit::Success);
+        report::unfinished(&unhandled, can_resume.then(|| resume_command(&run)).as_deref());
+        return Ok(exit);
     }
     Ok(Exit::Success)
+}
+
+/// Each command, in each folder, has a journal of its own.
+fn journal_path(identity: &str) -> PathBuf {
+    let state = std::env::var("XDG_STATE_HOME").ok().filter(|folder| !folder.is_empty());
+    let digest = Sha256::digest(format!("{}\0{identity}", path::absolute(".").display()));
+    path::absolute(state.as_deref().unwrap_or("~/.local/state"))
+        .join(format!("runbook/{}.jsonl", hex::encode(&digest[..16])))
+}
+
+fn resume_command(run: &RunOptions) -> String {
+    let words: Vec<_> = std::env::args_os().map(|word| quote(&word.to_string_lossy())).collect();
+    match words.iter().any(|word| word == "--resume") {
+        true => "the same command again".into(),
+        false if run.inputs.inventory.has_inline_vars() => "the same command with --resume".into(),
+        false => format!("{} --resume", words.join(" ")),
+    }
 }

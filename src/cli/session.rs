@@ -8,17 +8,35 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::exit::{Exit, Failure};
 use super::options::{ConnectionOptions, InventoryOptions, OutputOptions, VaultOptions, passwords};
-use crate::data::{Diagnostic, Result, path, warn};
-use crate::engine::{Engine, Options, Reporter, listed_modules};
+use crate::data::{Diagnostic, Result, path, secrets, warn};
+use crate::engine::{Engine, Options, Reporter, ResumeOptions, listed_modules};
 use crate::playbook::{Catalog, Collections, Playbook, TagFilter};
 use crate::report::{Tty, console};
 use crate::settings::Settings;
 use crate::vars::{RunInfo, Store};
 
+/// What it takes to know a host's variables.
+#[derive(Args)]
+pub struct Inputs {
+    /// Print secrets instead of masking them
+    #[arg(long)]
+    show_secrets: bool,
+    /// Folders of the project's own modules, separated by colons
+    #[arg(short = 'M', long, value_name = "PATH")]
+    module_path: Vec<String>,
+    #[command(flatten)]
+    output: OutputOptions,
+    #[command(flatten)]
+    pub inventory: InventoryOptions,
+    #[command(flatten)]
+    vault: VaultOptions,
+}
+
+/// What it takes, beyond that, to run tasks.
 #[derive(Args)]
 pub struct RunOptions {
     /// Change nothing; predict what would change
-    #[arg(short = 'C', long)]
+    #[arg(short = 'C', long, visible_alias = "dry-run")]
     pub check: bool,
     /// Show the differences in changed files
     #[arg(short = 'D', long)]
@@ -29,39 +47,52 @@ pub struct RunOptions {
     /// List the hosts that would be used, and stop
     #[arg(long)]
     pub list_hosts: bool,
-    /// Folders of the project's own modules, separated by colons
-    #[arg(short = 'M', long, value_name = "PATH")]
-    module_path: Vec<String>,
     #[command(flatten)]
-    output: OutputOptions,
-    #[command(flatten)]
-    inventory: InventoryOptions,
+    pub inputs: Inputs,
     #[command(flatten)]
     connection: ConnectionOptions,
-    #[command(flatten)]
-    vault: VaultOptions,
 }
 
 /// What only some commands can ask for.
 #[derive(Default)]
 pub struct Extras {
+    pub check: bool,
+    pub diff: bool,
     pub tags: Vec<String>,
     pub skip_tags: Vec<String>,
     pub start_at_task: Option<String>,
     pub step: bool,
+    pub is_watched: bool,
+    pub resume: Option<ResumeOptions>,
+    pub tolerates_unknown_modules: bool,
     /// False for a command that only lists or checks, which needs no passwords.
     pub connects: bool,
 }
 
 impl RunOptions {
     pub fn settings(&self) -> Result<Settings, Failure> {
-        let mut settings = self.output.settings()?;
+        let mut settings = self.inputs.settings()?;
         self.connection.apply(&mut settings);
         settings.forks = self.forks.map_or(settings.forks, |forks| forks as usize);
+        Ok(settings)
+    }
+
+    pub fn engine(
+        &self,
+        settings: Rc<Settings>,
+        extras: Extras,
+        reporters: Vec<Box<dyn Reporter>>,
+    ) -> Result<Engine, Failure> {
+        self.inputs.engine(settings, Extras { check: self.check, diff: self.diff, ..extras }, reporters)
+    }
+}
+
+impl Inputs {
+    pub fn settings(&self) -> Result<Settings, Failure> {
+        let mut settings = self.output.settings()?;
         settings.library.splice(..0, self.module_path.iter().flat_map(|paths| paths.split(':')).map(path::absolute));
-        if settings.verbosity > 0 {
-            let file = settings.config_file.as_ref().map(|file| format!("Using {} as config file", file.display()));
-            console::verbose(file.as_deref().unwrap_or("No config file found; using defaults"));
+        if self.show_secrets {
+            secrets::show();
         }
         Ok(settings)
     }
@@ -70,15 +101,15 @@ impl RunOptions {
         &self,
         settings: Rc<Settings>,
         extras: Extras,
-        reporter: Rc<dyn Reporter>,
+        reporters: Vec<Box<dyn Reporter>>,
     ) -> Result<Engine, Failure> {
         let (password, become_password) = if extras.connects { passwords(&settings)? } else { (None, None) };
         let templar = self.vault.templar(&settings)?;
         let (inventory, extra_vars) = self.inventory.load(&templar, &settings)?;
         let run_tags = Some(tag_list(&settings.tags_run, &extras.tags)).filter(|tags| !tags.is_empty());
         let run = RunInfo {
-            check: self.check,
-            diff: self.diff || settings.diff_always,
+            check: extras.check,
+            diff: extras.diff || settings.diff_always,
             forks: settings.forks,
             verbosity: settings.verbosity,
             limit: self.inventory.limit.clone().filter(|limit| !limit.is_empty()),
@@ -88,17 +119,18 @@ impl RunOptions {
         };
         let collections =
             Collections::new(templar.loader().clone(), &settings.collections_path, settings.collections_scan_sys_path);
-        let catalog = Catalog::new(listed_modules(), collections, &settings.library);
+        let mut catalog = Catalog::new(listed_modules(), collections, &settings.library);
+        catalog.tolerates_absence = extras.tolerates_unknown_modules;
         let store = Store::new(inventory, templar, settings, extra_vars, &run)?;
         if self.inventory.flush_cache {
             let hosts: Vec<_> = store.inventory().hosts().chain(store.inventory().host("localhost")).collect();
             hosts.into_iter().for_each(|host| store.clear_facts(host));
         }
         let RunInfo { check, diff, run_tags, skip_tags, .. } = run;
-        let Extras { start_at_task, step, .. } = extras;
+        let Extras { start_at_task, step, is_watched, resume, .. } = extras;
         let tags = TagFilter { run: run_tags, skip: skip_tags };
-        let options = Options { check, diff, tags, start_at_task, step, password, become_password };
-        Ok(Engine::new(store, catalog, options, reporter, Arc::new(Tty)))
+        let options = Options { check, diff, tags, start_at_task, step, is_watched, resume, password, become_password };
+        Ok(Engine::new(store, catalog, options, reporters, Arc::new(Tty))?)
     }
 }
 
@@ -124,6 +156,21 @@ pub fn check_hosts(engine: &Engine, pattern: &str) -> Result<()> {
     Ok(())
 }
 
+/// The line that `-v` starts with.
+pub fn announce(settings: &Settings) {
+    if settings.verbosity > 0 {
+        let file = settings.config_file.as_ref().map(|file| format!("Using {} as config file", file.display()));
+        console::verbose(file.as_deref().unwrap_or("No config file found; using defaults"));
+    }
+}
+
+async fn keep_ticking(engine: &Engine) {
+    loop {
+        tokio::time::sleep(std::time::Duration::from_millis(200)).await;
+        engine.tick();
+    }
+}
+
 /// Ctrl-C ends the commands that are running, and then the run.
 pub fn execute(engine: &Engine, playbooks: &[Playbook]) -> Result<Exit, Failure> {
     let no_start = |error: std::io::Error| Diagnostic::new(format!("cannot start: {error}"));
@@ -132,6 +179,7 @@ pub fn execute(engine: &Engine, playbooks: &[Playbook]) -> Result<Exit, Failure>
         let mut interrupt = signal(SignalKind::interrupt()).map_err(no_start)?;
         let exit = tokio::select! {
             ending = engine.run(playbooks) => ending.map(Exit::from).map_err(Failure::from),
+            () = keep_ticking(engine) => unreachable!("ticks do not end"),
             _ = interrupt.recv() => Err(Failure(Exit::Interrupted, Diagnostic::new("User interrupted execution"))),
         };
         engine.close().await;

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::fmt;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::Origin;
 
@@ -15,11 +15,13 @@ pub struct Diagnostic {
     pub help: Option<String>,
     /// The cause is an undefined variable, which some callers tolerate.
     pub undefined: bool,
+    /// The variable or attribute that was not found.
+    pub missing_name: Option<Arc<str>>,
 }
 
 impl Diagnostic {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), origin: None, help: None, undefined: false }
+        Self { message: message.into(), origin: None, help: None, undefined: false, missing_name: None }
     }
 
     pub fn unreadable(path: &std::path::Path, error: &std::io::Error) -> Self {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::vault::{self, Keyring};
 use super::yaml::{self, DuplicateKeys};
-use super::{Diagnostic, Result, Source, Value};
+use super::{Diagnostic, Result, Source, Value, secrets};
 
 #[derive(Default)]
 pub struct Loader {
@@ -39,6 +39,7 @@ impl Loader {
             return Ok((bytes, false));
         }
         let opened = self.keyring.decrypt(&bytes).map_err(|error| error.context(path.display()))?;
+        str::from_utf8(&opened.plaintext).into_iter().for_each(secrets::note);
         Ok((opened.plaintext, true))
     }
 
@@ -67,6 +68,9 @@ impl Loader {
         }
         let value =
             yaml::parse_file(yaml::File { source, keyring: &self.keyring, duplicate_keys: self.duplicate_keys })?;
+        if source.is_secret() {
+            secrets::note_all(&value);
+        }
         self.parsed.borrow_mut().insert(source, value.clone());
         Ok(value)
     }

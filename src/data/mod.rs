@@ -6,6 +6,7 @@ pub mod json;
 mod loader;
 mod map;
 pub mod path;
+pub mod secrets;
 mod source;
 mod value;
 pub mod vault;

@@ -65,6 +65,12 @@ impl Origin {
         self.offset as usize
     }
 
+    /// The whole line that this place is in.
+    pub fn line(self) -> &'static str {
+        let text = &self.source().text;
+        text[text[..self.offset()].rfind('\n').map_or(0, |at| at + 1)..].lines().next().unwrap_or_default()
+    }
+
     /// Both count from 1, the column in characters.
     pub fn line_and_column(self) -> (usize, usize) {
         let before = &self.source().text[..self.offset()];

@@ -54,6 +54,10 @@ impl Marks {
     pub const SECRET: Marks = Marks(2);
     /// Stands for the result of a command that check mode did not run, or was computed from one.
     pub const PLACEHOLDER: Marks = Marks(4);
+    /// From a task with `no_log`, or computed from such a value. It stays out of the journal.
+    pub const UNLOGGED: Marks = Marks(8);
+    /// Stands for a result that a resumed run does not have, because it stayed out of the journal.
+    pub const WITHHELD: Marks = Marks(16);
 
     /// A string that was written as a `!vault` value, unchanged since.
     pub const VAULTED: Marks = Marks(8);

@@ -3,9 +3,9 @@
 use super::looping::{Job, seconds};
 use super::remote::Remote;
 use super::verdict::Item;
-use super::{Event, Verdict};
-use crate::actions::{ActionError, Effect, TaskResult};
-use crate::data::{Diagnostic, Map, Result, Value};
+use super::{Event, Status, Verdict};
+use crate::actions::{ActionError, Effect};
+use crate::data::{Diagnostic, Map, Marks, Result, Value};
 use crate::playbook::Keyword;
 
 const DEFAULT_RETRIES: i64 = 3;
@@ -13,11 +13,14 @@ const DEFAULT_DELAY_SECONDS: f64 = 5.0;
 
 impl Job<'_> {
     pub async fn run_item(&self, item: Option<Item>) -> Verdict {
-        let mut verdict = Verdict { item, ..Verdict::default() };
-        if let Err(error) = self.decide(&mut verdict).await {
+        let done_before = self.replay_item(item.as_ref().map(|item| &item.label));
+        let is_done = done_before.is_some();
+        let mut verdict = Verdict { item, ..done_before.unwrap_or_default() };
+        if !is_done && let Err(error) = self.decide(&mut verdict).await {
             verdict.fail(error);
         }
-        self.label_outcome(&mut verdict);
+        self.conclude(&mut verdict);
+        verdict.item.iter().for_each(|item| self.record_item(&item.label, &verdict));
         if verdict.item.is_some() && !self.task.register.is_empty() {
             // The next item sees this one. Whether registering works is judged once, on the whole loop.
             let _ = self.register(&verdict);
@@ -39,10 +42,38 @@ impl Job<'_> {
         }
         let remote = Remote::new(self)?;
         self.retry(&remote, verdict).await?;
+        verdict.result.changed |= verdict.status() == Status::Ok && self.may_have_changed_before();
         if verdict.result.changed || verdict.item.is_some() {
-            verdict.notify = self.keywords().value(Keyword::Notify)?.unwrap_or_default().as_items().to_vec();
+            verdict.notify = self.notifications()?;
         }
         Ok(())
+    }
+
+    pub fn notifications(&self) -> Result<Vec<Value>> {
+        Ok(self.keywords().value(Keyword::Notify)?.unwrap_or_default().as_items().to_vec())
+    }
+
+    /// All that is added to a verdict once its status is known.
+    pub fn conclude(&self, verdict: &mut Verdict) {
+        self.label_outcome(verdict);
+        self.forecast(verdict);
+        verdict.error.iter_mut().for_each(|error| self.explain_undefined(error));
+        verdict.is_unlogged = verdict.no_log || self.vars.reads.include(Marks::UNLOGGED);
+        for effect in verdict.result.effects.iter_mut().filter(|_| verdict.is_unlogged) {
+            if let Effect::SetFacts { facts, .. } = effect {
+                facts.values_mut().for_each(|fact| fact.marks |= Marks::UNLOGGED);
+            }
+        }
+    }
+
+    /// Refuses to go on from variables that only seemed to be undefined or empty.
+    pub fn check_reads(&self) -> Result<()> {
+        self.vars.reads.fault().map_or_else(|| self.refuse_withheld(), Err)
+    }
+
+    /// When in doubt, it is.
+    pub fn is_no_log(&self) -> bool {
+        self.keywords().bool(Keyword::NoLog).unwrap_or(Some(true)).unwrap_or(self.engine.settings().no_log)
     }
 
     pub fn skip_by_condition(&self) -> Result<Option<Verdict>> {
@@ -86,8 +117,7 @@ impl Job<'_> {
         let retries = keywords.int(Keyword::Retries)?.unwrap_or(if has_until { DEFAULT_RETRIES } else { 0 }).max(0);
         let delay = keywords.number(Keyword::Delay)?.unwrap_or(DEFAULT_DELAY_SECONDS);
         for attempt in 1.. {
-            verdict.result = TaskResult::default();
-            verdict.result = remote.run(&mut verdict.result.fields).await?;
+            remote.run(verdict).await?;
             self.show_effects_to_task(verdict)?;
             if retries > 0 {
                 verdict.result.fields.set("attempts", attempt);
@@ -103,7 +133,8 @@ impl Job<'_> {
             if until.unwrap_or(!verdict.result.failed) {
                 break;
             }
-            if attempt > retries {
+            // Waiting cannot change what a command that does not run returns.
+            if attempt > retries || verdict.is_placeholder {
                 verdict.result.fields.set("attempts", retries);
                 // `failed_when` has the last word even here.
                 verdict.result.failed = verdict.result.fields.get("failed_when_result").is_none_or(Value::is_truthy);
@@ -165,11 +196,8 @@ impl Job<'_> {
     /// Settles whether a verdict is secret and whether its failure is ignored.
     pub fn label_outcome(&self, verdict: &mut Verdict) {
         let keywords = self.keywords();
-        // When in doubt, hide.
-        let no_log = keywords.bool(Keyword::NoLog).unwrap_or(Some(true)).unwrap_or(self.engine.settings().no_log);
-        verdict.no_log = no_log || verdict.result.is_secret;
-        verdict.is_bare =
-            self.engine.action_of(&self.task.operation).is_some_and(|action| action.conduct.shows_only_message);
+        verdict.no_log = self.is_no_log() || verdict.result.is_secret;
+        verdict.is_bare = self.engine.action_of(self.task).is_some_and(|action| action.conduct.shows_only_message);
         if verdict.result.failed || verdict.unreachable {
             let keyword = if verdict.result.failed { Keyword::IgnoreErrors } else { Keyword::IgnoreUnreachable };
             match keywords.bool(keyword) {

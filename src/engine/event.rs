@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Stats, Verdict};
+use super::{Plan, Stats, Verdict};
 use crate::data::{Origin, Value};
 
 pub trait Reporter {
-    fn report(&self, event: Event);
+    fn report(&self, event: &Event);
 }
 
 pub enum Event<'a> {
@@ -24,7 +24,28 @@ pub enum Event<'a> {
     /// Only when hosts move in step. Otherwise a task is first heard of through its results.
     TaskStarted {
         task: &'a TaskLabel,
+        hosts: usize,
     },
+    /// A call is on its way to the host.
+    HostWorking {
+        task: &'a TaskLabel,
+        host: &'a str,
+    },
+    /// A line that a command has just written.
+    Output {
+        task: &'a TaskLabel,
+        host: &'a str,
+        line: &'a str,
+    },
+    /// How much of a task's files has arrived so far.
+    Transferred {
+        host: &'a str,
+        bytes: u64,
+    },
+    /// Time has passed.
+    Tick,
+    /// Closes a dry run.
+    Planned(&'a Plan),
     ItemFinished {
         task: &'a TaskLabel,
         host: &'a str,
@@ -71,6 +92,8 @@ pub enum AsyncState {
 #[derive(Clone, PartialEq)]
 pub struct TaskLabel {
     pub title: String,
+    /// The module's name as it was written.
+    pub action: Arc<str>,
     /// The arguments as written, when `display_args_to_stdout` asks for them and `no_log` allows it.
     pub arguments: Option<String>,
     pub origin: Option<Origin>,

@@ -63,6 +63,20 @@ impl Batch<'_> {
         Ok(())
     }
 
+    /// The handlers that a host has been notified of and has not run.
+    pub fn unhandled(&self, host: HostId) -> Vec<String> {
+        if self.mark_due(&[host]).is_err() || self.handlers.due.borrow().is_empty() {
+            return Vec::new();
+        }
+        let (groups, due) = (self.play.level.play.handlers.borrow(), self.handlers.due.borrow());
+        groups
+            .iter()
+            .flatten()
+            .filter(|handler| due.contains(&(host, Rc::as_ptr(handler))))
+            .map(|handler| handler.written_title())
+            .collect()
+    }
+
     fn mark_due(&self, hosts: &[HostId]) -> Result<()> {
         for host in hosts {
             let names = self.handlers.notifications.borrow_mut().remove(host);
@@ -82,7 +96,7 @@ impl Batch<'_> {
     }
 
     /// The handler of this name, and every one that listens to it.
-    fn answering(&self, name: &str) -> Result<Vec<Rc<Task>>> {
+    pub fn answering(&self, name: &str) -> Result<Vec<Rc<Task>>> {
         let groups = self.play.level.play.handlers.borrow();
         if self.handlers.known_groups.replace(groups.len()) != groups.len() {
             let mut answers: HashMap<Arc<str>, Vec<Rc<Task>>> = HashMap::new();

@@ -1,16 +1,18 @@
 //! One task on one host: its loop, if it has one, and what it registers.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::SemaphorePermit;
 
+use super::history::OpenTask;
+use super::resume::Replay;
 use super::round::{Finished, Round};
 use super::verdict::Item;
 use super::{Engine, Event, Verdict};
-use crate::data::{Diagnostic, Map, Result, Value, warn};
+use crate::data::{Diagnostic, Map, Marks, Result, Value, warn};
 use crate::inventory::HostId;
 use crate::playbook::{Keywords, Loop, Task, check_variable_name};
 use crate::template::{Scope, Templar};
@@ -20,12 +22,16 @@ pub(super) struct Job<'j> {
     pub engine: &'j Engine,
     pub round: &'j Round<'j>,
     pub task: &'j Task,
-    host: HostId,
+    pub host: HostId,
     pub host_name: Arc<str>,
     pub vars: Rc<TaskVars>,
     pub scope: Scope,
     /// Once taken it is kept to the end of the task, so that `forks` bounds whole loops.
     pub fork: RefCell<Option<SemaphorePermit<'j>>>,
+    /// How far an earlier run got with this task.
+    pub open: RefCell<Option<OpenTask>>,
+    /// False while it repeats a task that the journal holds already.
+    pub is_recorded: Cell<bool>,
 }
 
 /// `loop_control`, rendered.
@@ -41,7 +47,18 @@ impl<'j> Job<'j> {
     pub fn new(engine: &'j Engine, round: &'j Round<'j>, host: HostId) -> Result<Job<'j>> {
         let vars = TaskVars::new(&engine.store, &round.place, Subject::Host(host))?;
         let (scope, host_name) = (vars.scope(), engine.store.name(host));
-        Ok(Job { engine, round, task: round.task, host, host_name, vars, scope, fork: RefCell::default() })
+        Ok(Job {
+            engine,
+            round,
+            task: round.task,
+            host,
+            host_name,
+            vars,
+            scope,
+            fork: RefCell::default(),
+            open: RefCell::default(),
+            is_recorded: Cell::new(true),
+        })
     }
 
     pub fn templar(&self) -> &'j Templar {
@@ -53,23 +70,32 @@ impl<'j> Job<'j> {
     }
 
     pub async fn run(&self) -> Result<Finished> {
-        let mut verdict = match &self.task.looping {
-            None => self.run_item(None).await,
-            Some(looping) => self.run_loop(looping).await.unwrap_or_else(|error| self.unusable_loop(error)),
+        let replay = self.replay();
+        self.is_recorded.set(matches!(replay, Replay::Live(_)));
+        if let Replay::Live(open) = &replay {
+            self.open.replace(open.clone());
+        }
+        let mut verdict = match (replay, &self.task.looping) {
+            (Replay::Done(verdict), _) => *verdict,
+            (_, None) => self.run_item(None).await,
+            (_, Some(looping)) => self.run_loop(looping).await.unwrap_or_else(|error| self.unusable_loop(error)),
         };
+        self.check_reads()?;
         let registered = self.register(&verdict).unwrap_or_else(|error| {
             verdict.fail(error);
             self.label_outcome(&mut verdict);
             Map::new()
         });
-        Ok(Finished { host: self.host, verdict, registered })
+        let finished = Finished { host: self.host, verdict, registered };
+        self.record(&finished);
+        Ok(finished)
     }
 
     /// A list that is undefined is harmless behind a false condition.
     fn unusable_loop(&self, error: Diagnostic) -> Verdict {
         let skipped = error.undefined.then(|| self.skip_by_condition().ok().flatten()).flatten();
         let mut verdict = skipped.unwrap_or_else(|| Verdict::of_error(error));
-        self.label_outcome(&mut verdict);
+        self.conclude(&mut verdict);
         verdict
     }
 
@@ -87,13 +113,23 @@ impl<'j> Job<'j> {
             self.relabel(&mut verdict, looping.control.get("label"));
             let breaks =
                 looping.control.get("break_when").is_some_and(|conditions| self.should_break(conditions, &mut verdict));
-            self.engine.emit(Event::ItemFinished { task: &self.round.label, host: &self.host_name, verdict: &verdict });
+            if !verdict.is_replayed {
+                self.engine.emit(Event::ItemFinished {
+                    task: &self.round.label,
+                    host: &self.host_name,
+                    verdict: &verdict,
+                });
+            }
             verdicts.push(verdict);
             if breaks {
                 break;
             }
         }
-        Ok(Verdict::of_loop(verdicts))
+        let mut verdict = Verdict::of_loop(verdicts);
+        if !items.is_truthy() {
+            self.forecast(&mut verdict);
+        }
+        Ok(verdict)
     }
 
     fn items(&self, looping: &Loop) -> Result<Value> {
@@ -187,9 +223,18 @@ impl<'j> Job<'j> {
         self.vars.set_local("_task", current.into());
         for registration in &self.task.register {
             let value = match &registration.expression {
-                Some(expression) => self.templar().evaluate(expression, &self.scope)?,
-                None => result.clone(),
+                Some(expression) if !verdict.is_withheld => self.templar().evaluate(expression, &self.scope)?,
+                _ => result.clone(),
             };
+            let marks = [
+                (verdict.is_placeholder, Marks::PLACEHOLDER),
+                (verdict.is_unlogged, Marks::UNLOGGED),
+                (verdict.is_withheld, Marks::WITHHELD),
+            ];
+            let value = marks
+                .into_iter()
+                .filter(|(applies, _)| *applies)
+                .fold(value, |value, (_, mark)| value.marked(mark).at(self.task.origin));
             self.vars.set_local(registration.name.clone(), value.clone());
             registered.set(registration.name.clone(), value);
         }

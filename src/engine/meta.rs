@@ -55,7 +55,7 @@ impl Batch<'_> {
     }
 
     fn meta_applies(&self, meta: Meta, round: &Round, host: HostId) -> Result<bool> {
-        self.engine.emit(Event::TaskStarted { task: &round.label });
+        self.engine.emit(Event::TaskStarted { task: &round.label, hosts: 1 });
         let job = Job::new(self.engine, round, host)?;
         let (doing, instead) = describe(meta, &job);
         if job.skip_by_condition()?.is_none() {

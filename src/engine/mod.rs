@@ -6,16 +6,25 @@ mod batch;
 mod delegation;
 mod effects;
 mod event;
+mod forecast;
 mod handlers;
+mod history;
 mod includes;
+mod inspection;
+mod journal;
+mod live;
 mod looping;
 mod meta;
 mod plan;
+mod planning;
 mod preflight;
 mod prompts;
 mod remote;
+mod resume;
 mod round;
 mod run;
+mod saving;
+mod setters;
 mod start_at;
 mod stats;
 mod target;
@@ -30,8 +39,11 @@ use std::sync::Arc;
 use tokio::sync::Semaphore;
 
 pub use event::{AsyncState, Event, Reporter, TaskLabel};
+pub use forecast::{Forecast, Plan};
+pub use inspection::{Explanation, Inspection};
 pub use plan::{PlayPlan, listed_modules};
-pub use run::Ending;
+pub use resume::ResumeOptions;
+pub use run::{Ending, Unhandled};
 pub use stats::{Counts, Stats};
 pub use verdict::{Status, Verdict};
 
@@ -51,6 +63,10 @@ pub struct Options {
     pub tags: TagFilter,
     pub start_at_task: Option<String>,
     pub step: bool,
+    /// Someone watches commands' output as it comes.
+    pub is_watched: bool,
+    /// None keeps no journal.
+    pub resume: Option<ResumeOptions>,
     pub password: Option<Password>,
     pub become_password: Option<Password>,
 }
@@ -68,7 +84,7 @@ pub struct Engine {
     store: Rc<Store>,
     catalog: Catalog,
     options: Options,
-    reporter: Rc<dyn Reporter>,
+    reporters: Vec<Box<dyn Reporter>>,
     terminal: Arc<dyn Terminal>,
     connections: Connections,
     actions: HashMap<&'static str, &'static Action>,
@@ -81,17 +97,25 @@ pub struct Engine {
     /// `--start-at-task` has not been reached yet.
     is_seeking: Cell<bool>,
     is_stepping: Cell<bool>,
+    dry_run: Option<forecast::DryRun>,
+    setters: setters::Setters,
+    resumption: Option<resume::Resumption>,
+    unhandled: RefCell<Unhandled>,
 }
 
 impl Engine {
     pub fn new(
         store: Store,
         catalog: Catalog,
-        options: Options,
-        reporter: Rc<dyn Reporter>,
+        mut options: Options,
+        reporters: Vec<Box<dyn Reporter>>,
         terminal: Arc<dyn Terminal>,
-    ) -> Engine {
-        Engine {
+    ) -> Result<Engine> {
+        Ok(Engine {
+            dry_run: options.check.then(Default::default),
+            setters: Default::default(),
+            resumption: options.resume.take().map(resume::Resumption::new).transpose()?,
+            unhandled: RefCell::default(),
             connections: Connections::new(terminal.clone()),
             actions: ACTIONS.iter().map(|action| (action.declaration.name, *action)).collect(),
             shared: Shared::default(),
@@ -104,9 +128,9 @@ impl Engine {
             store: Rc::new(store),
             catalog,
             options,
-            reporter,
+            reporters,
             terminal,
-        }
+        })
     }
 
     pub fn store(&self) -> &Store {
@@ -129,6 +153,11 @@ impl Engine {
         self.connections.close().await;
     }
 
+    /// Lets a progress display redraw itself.
+    pub fn tick(&self) {
+        self.emit(Event::Tick);
+    }
+
     fn hostless_scope(&self, level: &Rc<Level>) -> Result<Scope> {
         Ok(TaskVars::new(&self.store, &Rc::new(Place::new(level, None, None)), Subject::Nobody)?)
     }
@@ -142,7 +171,7 @@ impl Engine {
     }
 
     fn emit(&self, event: Event) {
-        self.reporter.report(event);
+        self.reporters.iter().for_each(|reporter| reporter.report(&event));
     }
 
     /// Asks on the terminal without holding up the hosts that are at work.

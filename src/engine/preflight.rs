@@ -19,6 +19,7 @@ pub(super) enum Purpose {
     Running,
     /// A module that exists but is not native is no mistake in the playbook.
     Checking,
+    Inspecting,
 }
 
 impl Engine {
@@ -86,14 +87,14 @@ impl Engine {
         Ok(())
     }
 
-    fn check_task(&self, task: &Task, purpose: Purpose) -> Result<()> {
+    pub(super) fn check_task(&self, task: &Task, purpose: Purpose) -> Result<()> {
         let templar = self.templar();
         task.level
             .chain()
             .flat_map(|level| &level.keywords)
             .try_for_each(|(keyword, value)| keyword.check(value, templar))?;
         task.looping.iter().try_for_each(|looping| templar.check(&looping.items))?;
-        let conditions = self.action_of(&task.operation).and_then(|action| action.conduct.conditions);
+        let conditions = self.action_of(task).and_then(|action| action.conduct.conditions);
         for (name, value) in task.arguments.named.iter() {
             match conditions {
                 Some(conditions) if name.as_str() == Some(conditions) => Keyword::When.check(value, templar)?,
@@ -102,7 +103,7 @@ impl Engine {
         }
         task.arguments.free_form.iter().chain(&task.arguments.template).try_for_each(|text| templar.check(text))?;
         match &task.operation {
-            Operation::Module(Module::Foreign(_)) if purpose == Purpose::Checking => Ok(()),
+            Operation::Module(Module::Foreign(_)) if purpose != Purpose::Running => Ok(()),
             Operation::Module(module) => self.check_arguments(task, module.clone().into_native(&task.action)?),
             _ => Ok(()),
         }
@@ -115,7 +116,7 @@ impl Engine {
         {
             return Err(module.refuse_free_form(words));
         }
-        if self.action_of(&task.operation).is_some_and(|action| action.conduct.takes_any_parameter) {
+        if self.action_of(task).is_some_and(|action| action.conduct.takes_any_parameter) {
             return Ok(());
         }
         // A templated value may turn out to be `omit`.
@@ -176,7 +177,7 @@ impl Batch<'_> {
         let mut first = None;
         visit_tasks(steps, &mut |task| {
             let is_on_host = matches!(task.operation, Operation::Module(_))
-                && self.engine.action_of(&task.operation).is_none_or(|action| action.conduct.needs_helper);
+                && self.engine.action_of(task).is_none_or(|action| action.conduct.needs_helper);
             let is_elsewhere = || {
                 task.level.values(Keyword::DelegateTo).next().is_some()
                     || task.level.values(Keyword::RunOnce).any(Value::is_truthy)

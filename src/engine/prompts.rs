@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::{Engine, Event};
-use crate::data::{Diagnostic, Map, Marks, Result, Value, warn};
+use crate::data::{Diagnostic, Map, Marks, Result, Value, secrets, warn};
 use crate::playbook::{Play, Prompt};
 use crate::template::Scope;
 
@@ -60,6 +60,7 @@ impl Engine {
             let hashing = Value::trusted("text | password_hash(scheme, salt, size)", scheme.origin);
             answer = self.templar().evaluate(&hashing, &(Rc::new(inputs) as Scope))?;
         }
+        secrets::note_all(if is_private { &answer } else { &Value::NULL });
         Ok(if is_private { answer.marked(Marks::SECRET) } else { answer })
     }
 }

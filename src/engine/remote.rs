@@ -5,16 +5,18 @@ use std::time::Duration;
 
 use futures::future::LocalBoxFuture;
 
+use super::forecast::Footprint;
+use super::live::Watcher;
 use super::looping::Job;
 use super::target::TargetReader;
-use super::{AsyncState, Engine, Event};
+use super::{AsyncState, Engine, Event, Verdict};
 use crate::actions::{Action, ActionError, Console, Host, Invocation, TaskResult, Verbosity};
-use crate::data::{Diagnostic, Map, Result, json};
+use crate::data::{Diagnostic, Map, Marks, Result, Value, json, secrets};
 use crate::modules::Effects;
-use crate::playbook::{Keyword, Module, NativeModule, Operation};
+use crate::playbook::{Keyword, NativeModule, Task, is_command};
 use crate::transport::{Endpoint, Payload, RawOutput, Target, TransportError};
 use crate::vars::TaskVars;
-use crate::wire::{Call, Fields};
+use crate::wire::{Call, Diff, Fields};
 
 type Ran<T> = Result<T, ActionError>;
 
@@ -34,9 +36,8 @@ pub(super) struct Remote<'r, 'j> {
 }
 
 impl Engine {
-    pub(super) fn action_of(&self, operation: &Operation) -> Option<&'static Action> {
-        let Operation::Module(Module::Native(module)) = operation else { return None };
-        self.actions.get(module.declaration.name).copied()
+    pub(super) fn action_of(&self, task: &Task) -> Option<&'static Action> {
+        self.actions.get(task.native_module()?.declaration.name).copied()
     }
 }
 
@@ -62,8 +63,31 @@ impl<'r, 'j> Remote<'r, 'j> {
         })
     }
 
+    /// Fills in the verdict of one attempt.
+    pub async fn run(&self, verdict: &mut Verdict) -> Ran<()> {
+        let declaration = self.module.declaration;
+        verdict.result = TaskResult::default();
+        verdict.result = self.run_to_end(&mut verdict.result.fields).await?;
+        if self.arguments.values().any(secrets::are_in) && !secrets::are_shown() {
+            hide_echoes(&mut verdict.result);
+        }
+        if self.job.engine.dry_run.is_some()
+            && self.action.is_none_or(|action| action.conduct.needs_helper || declaration.effects != Effects::None)
+        {
+            let path = ["dest", "path"].iter().find_map(|name| self.arguments.get(*name)).map(Value::to_text);
+            verdict.footprint = Some(Footprint { module: declaration, path, was_real: !self.check });
+            verdict.is_placeholder =
+                self.check && (verdict.result.skipped || (verdict.result.changed && is_command(declaration.name)));
+        }
+        Ok(())
+    }
+
     /// What is known of a run that ends in an error goes into `details`.
-    pub async fn run(&self, details: &mut Map) -> Ran<TaskResult> {
+    async fn run_to_end(&self, details: &mut Map) -> Ran<TaskResult> {
+        self.job.check_reads()?;
+        if !self.check && self.module.declaration.effects != Effects::None {
+            self.job.refuse_to_act_on_placeholder()?;
+        }
         if self.background.is_some() && self.action.is_some_and(|action| !action.conduct.can_run_in_background) {
             return Err(Diagnostic::new(format!("async is not supported for {}", self.module.declaration.name)).into());
         }
@@ -155,7 +179,15 @@ impl<'r, 'j> Remote<'r, 'j> {
         if target.endpoint == Endpoint::Local {
             call.directory = Some(self.vars.playbook_dir().to_string_lossy().into());
         }
-        Ok(self.job.engine.connections.call(&target, call, payloads).await?.into())
+        self.job.check_reads()?;
+        call.live = self.job.engine.options.is_watched && !self.job.is_no_log();
+        let job = self.job;
+        job.engine.emit(Event::HostWorking { task: &job.round.label, host: &job.host_name });
+        let watcher = Watcher::new(job);
+        let outcome =
+            job.engine.connections.call_watched(&target, call, payloads, &|activity| watcher.see(activity)).await;
+        watcher.finish();
+        Ok(outcome?.into())
     }
 
     /// Only a host that runs a command or makes a change counts against `forks`. One that would have to wait for
@@ -177,6 +209,7 @@ impl<'r, 'j> Remote<'r, 'j> {
             }
         }
         self.take_fork().await;
+        self.job.record_sending(!is_command(self.module.declaration.name));
         self.send(call, payloads).await
     }
 
@@ -185,6 +218,14 @@ impl<'r, 'j> Remote<'r, 'j> {
             let permit = self.job.engine.forks.acquire().await.ok();
             self.job.fork.replace(permit);
         }
+    }
+}
+
+/// A host sends a secret argument back without its mark, and a diff may show the secret that it replaces.
+fn hide_echoes(result: &mut TaskResult) {
+    result.fields.get_mut("cmd").into_iter().for_each(|command| command.marks |= Marks::SECRET);
+    for diff in result.diffs.iter_mut().filter(|diff| matches!(diff, Diff::Text { .. })) {
+        *diff = Diff::Note("diff skipped: it holds a secret".into());
     }
 }
 
@@ -217,6 +258,7 @@ impl Host for Remote<'_, '_> {
     fn raw<'a>(&'a self, command: &'a str, executable: Option<&'a str>) -> LocalBoxFuture<'a, Ran<RawOutput>> {
         Box::pin(async move {
             self.take_fork().await;
+            self.job.record_sending(false);
             Ok(self.job.engine.connections.raw(&self.target()?, command, executable).await?)
         })
     }

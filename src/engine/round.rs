@@ -1,6 +1,6 @@
 //! One task on all the hosts that reach it together.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -9,9 +9,10 @@ use futures::stream::FuturesUnordered;
 use tokio::sync::Semaphore;
 
 use super::batch::{Batch, Standing};
+use super::journal::TaskKey;
 use super::looping::Job;
 use super::walk::Frame;
-use super::{Abort, Event, Status, TaskLabel, Verdict};
+use super::{Abort, Counts, Event, Status, TaskLabel, Verdict};
 use crate::data::{Diagnostic, Map, Result, Value, warn};
 use crate::inventory::HostId;
 use crate::playbook::{Keyword, Keywords, Operation, Task, is_command};
@@ -24,6 +25,9 @@ pub(super) struct Round<'r> {
     pub place: Rc<Place>,
     pub label: TaskLabel,
     pub runs_once: bool,
+    pub is_rescuable: bool,
+    /// How the journal knows the task, worked out when first needed.
+    pub key: OnceCell<TaskKey>,
     errors_are_fatal: bool,
     throttle: Option<Rc<Semaphore>>,
     /// What each `delegate_to` that is no host's name turned out to be.
@@ -39,21 +43,27 @@ pub(super) struct Finished {
 
 impl Batch<'_> {
     pub async fn run_task(&self, task: &Rc<Task>, hosts: &[HostId], frame: Frame) -> Result<(), Abort> {
-        let round = self.round(task, hosts[0])?;
+        let round = self.round(task, hosts[0], frame)?;
         if let Operation::Meta(meta) = task.operation {
             return self.run_meta(meta, &round, hosts, frame).await;
         }
         if !self.engine.confirm_step(&round.label).await? {
             return Ok(());
         }
-        if self.is_lockstep() {
-            self.engine.emit(Event::TaskStarted { task: &round.label });
+        // A task that ran once before a resumed run has its record with the host that ran it.
+        let has_record = |host: &HostId| self.engine.has_record(*host, &round);
+        let first = if round.runs_once { hosts.iter().position(has_record).unwrap_or(0) } else { 0 };
+        let actors = if round.runs_once { &hosts[first..=first] } else { hosts };
+        self.engine.refuse_changed_past(&round, actors)?;
+        if self.is_lockstep() && !actors.iter().all(has_record) {
+            self.engine.emit(Event::TaskStarted { task: &round.label, hosts: actors.len() });
         }
-        let actors = if round.runs_once { &hosts[..1] } else { hosts };
         let results = self.run_on_each(&round, actors).await?;
+        self.engine.setters.record(task, &self.play.hosts, &results);
         for finished in &results {
             self.apply_effects(&round, finished)?;
             self.count(&round, finished, frame);
+            self.add_to_plan(&round, finished);
         }
         let stops_host = |finished: &Finished| {
             matches!(finished.verdict.status(), Status::Failed | Status::Unreachable) && !finished.verdict.is_ignored
@@ -75,7 +85,7 @@ impl Batch<'_> {
         Ok(())
     }
 
-    fn round<'r>(&self, task: &'r Rc<Task>, first: HostId) -> Result<Round<'r>> {
+    fn round<'r>(&self, task: &'r Rc<Task>, first: HostId, frame: Frame) -> Result<Round<'r>> {
         let (engine, place) = (self.engine, self.place(task));
         let scope: Scope = TaskVars::new(&engine.store, &place, Subject::Host(first))?;
         let keywords = Keywords { level: &task.level, templar: engine.templar(), scope: &scope };
@@ -89,6 +99,7 @@ impl Batch<'_> {
             && keywords.bool(Keyword::NoLog).is_ok_and(|no_log| !no_log.unwrap_or(settings.no_log));
         let label = TaskLabel {
             title: task.title(name.filter(|name| !name.is_null()).map(|name| name.to_text()).as_deref()).trim().into(),
+            action: task.action.to_text(),
             arguments: shows_arguments.then(|| task.arguments.to_string()),
             origin: task.origin,
             is_handler: task.is_handler,
@@ -96,7 +107,7 @@ impl Batch<'_> {
             is_command: is_command(&task.action.to_text()),
             check: keywords.bool(Keyword::CheckMode).ok().flatten().unwrap_or(engine.options.check),
         };
-        let is_once_by_nature = engine.action_of(&task.operation).is_some_and(|action| action.conduct.once_per_batch);
+        let is_once_by_nature = engine.action_of(task).is_some_and(|action| action.conduct.once_per_batch);
         let runs_once = is_once_by_nature || keywords.bool(Keyword::RunOnce)? == Some(true);
         if runs_once && !self.is_lockstep() {
             warn(
@@ -120,6 +131,8 @@ impl Batch<'_> {
             errors_are_fatal: errors_are_fatal && self.is_lockstep(),
             throttle: throttle.map(shared_throttle),
             delegates: RefCell::default(),
+            is_rescuable: frame.is_rescuable,
+            key: OnceCell::new(),
             task,
             place,
             label,
@@ -133,19 +146,27 @@ impl Batch<'_> {
                 Some(throttle) => throttle.acquire().await.ok(),
                 None => None,
             };
-            // Boxed here, so that a host whose task ends at once never holds the memory of one that waits.
+            // Boxed here, so that only hosts that wait for something hold a whole job's memory.
             (position, Box::pin(async { Job::new(self.engine, round, *host)?.run().await }).await)
         };
         let mut running: FuturesUnordered<_> = hosts.iter().enumerate().map(|host| run(host)).collect();
         let mut results = Vec::with_capacity(hosts.len());
         while let Some((position, finished)) = running.next().await {
-            let finished: Finished = finished?;
-            let host = self.engine.store.name(finished.host);
-            self.engine.emit(Event::TaskFinished { task: &round.label, host: &host, verdict: &finished.verdict });
+            // An error waits for the other hosts, since dropping their tasks would kill their commands.
+            let finished: Result<Finished> = finished;
+            if let Some(Finished { host, verdict, .. }) =
+                finished.as_ref().ok().filter(|finished| !finished.verdict.is_replayed)
+            {
+                self.engine.emit(Event::TaskFinished {
+                    task: &round.label,
+                    host: &self.engine.store.name(*host),
+                    verdict,
+                });
+            }
             results.push((position, finished));
         }
         results.sort_by_key(|(position, _)| *position);
-        Ok(results.into_iter().map(|(_, finished)| finished).collect())
+        results.into_iter().map(|(_, finished)| finished).collect()
     }
 
     pub fn count(&self, round: &Round, finished: &Finished, frame: Frame) {
@@ -156,6 +177,7 @@ impl Batch<'_> {
         }
         let mut stats = self.engine.stats.borrow_mut();
         let counts = stats.of(self.engine.store.name(*host));
+        let counts = if verdict.is_replayed { &mut Counts::default() } else { counts };
         match status {
             Status::Skipped => counts.skipped += 1,
             // An include counts once for each file that it brings in.

@@ -1,6 +1,10 @@
 //! Playbooks, their plays and the plays' batches, one after another.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use super::batch::{Batch, BatchEnd};
+use super::journal::Journal;
 use super::preflight::Purpose;
 use super::{Abort, Engine, Event};
 use crate::data::{Diagnostic, Value, warn};
@@ -14,11 +18,28 @@ pub enum Ending {
     HostsUnreachable,
 }
 
+/// Handlers that were notified and did not run, each with its hosts.
+pub type Unhandled = BTreeMap<String, Vec<Arc<str>>>;
+
 impl Engine {
+    /// Closes the journal. For a run that did not succeed, says what it left undone and whether it can be resumed.
+    pub fn wind_up(&self, has_succeeded: bool) -> (Unhandled, bool) {
+        let journal = self.resumption.as_ref().map(|resumption| &resumption.journal);
+        if has_succeeded {
+            journal.into_iter().for_each(Journal::remove);
+            return Default::default();
+        }
+        journal.into_iter().for_each(Journal::flush);
+        (self.unhandled.take(), journal.is_some_and(Journal::is_usable))
+    }
+
     pub async fn run(&self, playbooks: &[Playbook]) -> Result<Ending, Abort> {
         self.find_mistakes(playbooks, Purpose::Running)?;
+        self.setters.find_in(playbooks);
+        self.resumption.iter().for_each(|resumption| resumption.begin(playbooks));
         for playbook in playbooks {
             let ending = self.run_playbook(playbook).await?;
+            self.dry_run.iter().for_each(|dry_run| self.emit(Event::Planned(&dry_run.plan.take())));
             self.write_retry_file(playbook);
             self.emit(Event::PlaybookFinished { stats: &self.stats.borrow() });
             if ending != Ending::Succeeded {
@@ -58,7 +79,7 @@ impl Engine {
         }
         let all_names: Value = plan.hosts.iter().map(|host| self.store.name(*host)).collect();
         let shared = &play.level.play;
-        let (roles, handlers) = (shared.roles.borrow().len(), shared.handlers.borrow().len());
+        let as_loaded = shared.extent();
         for hosts in &plan.batches {
             self.emit(Event::PlayStarted { name: plan.name.trim(), check: plan.check });
             let end = Batch::new(self, play, &plan, hosts, all_names.clone()).run().await?;
@@ -66,8 +87,7 @@ impl Engine {
                 return Ok(end);
             }
             // What one batch included is not the next one's.
-            shared.roles.borrow_mut().truncate(roles);
-            shared.handlers.borrow_mut().truncate(handlers);
+            shared.shrink_to(as_loaded);
         }
         Ok(BatchEnd::Completed)
     }

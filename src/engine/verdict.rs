@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::forecast::{Footprint, Forecast};
 use crate::actions::{ActionError, Effect, TaskResult, Verbosity};
 use crate::compat::text::split_lines;
 use crate::data::{Diagnostic, Map, Value};
@@ -36,6 +37,17 @@ pub struct Verdict {
     pub item: Option<Item>,
     /// Set for the verdict of a whole loop.
     pub items: Option<Vec<Verdict>>,
+    /// What a dry run's plan says of it.
+    pub forecast: Option<Forecast>,
+    /// Its values stand for those that a real run would give.
+    pub(super) is_placeholder: bool,
+    pub(super) footprint: Option<Footprint>,
+    pub(super) is_outcome_unknown: bool,
+    /// It comes from the journal, and if it is withheld, without its values.
+    pub(super) is_replayed: bool,
+    pub(super) is_withheld: bool,
+    /// It has `no_log`, or was computed from a result that had.
+    pub(super) is_unlogged: bool,
     pub(super) notify: Vec<Value>,
     /// The rendered arguments of an include.
     pub(super) inclusion: Option<Value>,
@@ -76,6 +88,7 @@ impl Verdict {
         let error = error.into();
         self.unreachable = matches!(error, ActionError::Transport(TransportError::Unreachable(_)));
         self.is_transport_failure = matches!(error, ActionError::Transport(_));
+        self.is_outcome_unknown = matches!(&error, ActionError::Transport(error) if error.leaves_outcome_unknown());
         self.result.failed = !self.unreachable;
         self.result.skipped = false;
         self.result.fields.set("msg", format!("Task failed: {error}"));
@@ -107,6 +120,8 @@ impl Verdict {
             },
             unreachable,
             no_log: any(|item| item.no_log),
+            is_unlogged: any(|item| item.is_unlogged),
+            is_placeholder: any(|item| item.is_placeholder),
             is_bare: any(|item| item.is_bare),
             is_ignored: items.iter().filter(stops_host).any(|item| item.is_ignored),
             delegate: items.last().and_then(|item| item.delegate.clone()),

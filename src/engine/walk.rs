@@ -42,16 +42,22 @@ impl Batch<'_> {
 
     async fn run_block(&self, block: &Block, hosts: &[HostId], frame: Frame) -> Result<(), Abort> {
         let can_rescue = !block.rescue.is_empty();
+        if !can_rescue && block.always.is_empty() {
+            return self.walk(&block.body, hosts, frame).await;
+        }
+        let starts = self.engine.positions(hosts);
         self.walk(&block.body, hosts, Frame { is_rescuable: frame.is_rescuable || can_rescue, ..frame }).await?;
+        // `rescue` and `always` may undo the block's work, so a host that does not get past them resumes at its start.
+        let failed = self.with_standing(hosts, Standing::Failed);
+        failed.iter().for_each(|host| self.engine.restart_at(*host, starts.get(host).copied()));
         if can_rescue {
-            let failed = self.with_standing(hosts, Standing::Failed);
             self.set_standing(&failed, Standing::Running);
             self.walk(&block.rescue, &failed, frame).await?;
         }
-        if block.always.is_empty() {
-            return Ok(());
-        }
-        self.even_after_failure(hosts, self.walk(&block.always, hosts, frame)).await
+        self.even_after_failure(hosts, self.walk(&block.always, hosts, frame)).await?;
+        let goes_on = |host: &&HostId| frame.is_rescuable || self.with_standing(&[**host], Standing::Failed).is_empty();
+        failed.iter().filter(goes_on).for_each(|host| self.engine.restart_at(*host, None));
+        Ok(())
     }
 
     /// Lets failed hosts take part in `work`, after which they count as failed again.

@@ -103,6 +103,11 @@ impl Controller for Caller<'_> {
         }
     }
 
+    fn show(&self, descriptor: u8, bytes: &[u8]) {
+        // The command goes on even if nobody is left to watch.
+        let _ = self.output.report(self.id, Progress::Output { descriptor, bytes: bytes.to_vec().into() });
+    }
+
     fn cancellation(&self) -> &Cancellation {
         &self.cancellation
     }

@@ -57,6 +57,8 @@ impl Module {
 pub struct Catalog {
     native: HashMap<&'static str, NativeModule>,
     pub collections: Collections,
+    /// Lets a playbook be read to its end, and surveyed, without the collections that it needs.
+    pub tolerates_absence: bool,
     /// The user's own modules by name, from `library` folders.
     own: RefCell<HashMap<String, PathBuf>>,
     searched: RefCell<HashSet<PathBuf>>,
@@ -70,7 +72,13 @@ impl Catalog {
             std::iter::once(name).chain(*aliases).map(move |name| (*name, module))
         };
         let native = native.flat_map(names).collect();
-        let catalog = Catalog { native, collections, own: RefCell::default(), searched: RefCell::default() };
+        let catalog = Catalog {
+            native,
+            collections,
+            tolerates_absence: false,
+            own: RefCell::default(),
+            searched: RefCell::default(),
+        };
         libraries.iter().for_each(|library| catalog.add_library(library));
         catalog
     }
@@ -126,6 +134,14 @@ impl Catalog {
             return Some(Module::Native(*module));
         }
         self.collections.with_module(full_name).map(|name| Module::Foreign(format!("the collection {name}")))
+    }
+
+    pub(super) fn absent(&self, name: &Value) -> Result<Module, Diagnostic> {
+        if self.tolerates_absence {
+            Ok(Module::Foreign("nowhere that could be found".into()))
+        } else {
+            Err(self.unknown(name))
+        }
     }
 
     pub fn unknown(&self, name: &Value) -> Diagnostic {

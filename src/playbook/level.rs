@@ -25,6 +25,19 @@ pub struct PlayShared {
     pub handlers: RefCell<Vec<Vec<Rc<Task>>>>,
 }
 
+impl PlayShared {
+    /// How many roles and groups of handlers there are.
+    pub fn extent(&self) -> (usize, usize) {
+        (self.roles.borrow().len(), self.handlers.borrow().len())
+    }
+
+    /// Forgets what has been included since `extent` was taken.
+    pub fn shrink_to(&self, (roles, handlers): (usize, usize)) {
+        self.roles.borrow_mut().truncate(roles);
+        self.handlers.borrow_mut().truncate(handlers);
+    }
+}
+
 #[derive(Clone)]
 pub struct Level {
     pub parent: Option<Rc<Level>>,

@@ -18,6 +18,13 @@ pub enum LoadError {
     Missing(Diagnostic),
 }
 
+impl From<LoadError> for Diagnostic {
+    fn from(error: LoadError) -> Diagnostic {
+        let (LoadError::Invalid(diagnostic) | LoadError::Missing(diagnostic)) = error;
+        diagnostic
+    }
+}
+
 pub(super) type Loaded<T> = Result<T, LoadError>;
 
 #[derive(Clone, Copy)]

@@ -25,6 +25,12 @@ pub struct Block {
     pub always: Vec<Step>,
 }
 
+impl Step {
+    pub fn as_task(&self) -> Option<&Rc<Task>> {
+        if let Step::Task(task) = self { Some(task) } else { None }
+    }
+}
+
 /// Visits every task, in the order written.
 pub fn visit_tasks<'s>(steps: &'s [Step], visit: &mut impl FnMut(&'s Rc<Task>)) {
     for step in steps {

@@ -9,7 +9,7 @@ use super::catalog::is_command;
 use super::keyword::Reach;
 use super::level::unknown_keyword;
 use super::reader::{directory_of, expect_map};
-use super::{Arguments, Keyword, Level, Module, Reader};
+use super::{Arguments, Keyword, Level, Module, NativeModule, Reader};
 use crate::data::{Diagnostic, Map, Origin, Result, Value};
 use crate::settings::short_name;
 use crate::template::{is_template, lookup_names};
@@ -21,6 +21,8 @@ const LOOP_CONTROL_KEYS: [&str; 7] =
 pub struct Task {
     /// Holds the task's own keywords and variables.
     pub level: Rc<Level>,
+    /// Its YAML.
+    pub written: Value,
     pub origin: Option<Origin>,
     pub name: Option<Value>,
     /// The module's name as it was written.
@@ -109,6 +111,27 @@ impl Task {
         }
     }
 
+    /// The title with its templates as they are written.
+    pub fn written_title(&self) -> String {
+        self.title(self.name.as_ref().map(Value::to_text).as_deref())
+    }
+
+    pub fn native_module(&self) -> Option<NativeModule> {
+        if let Operation::Module(Module::Native(module)) = self.operation { Some(module) } else { None }
+    }
+
+    /// The variables that it sets, if it is a `set_fact`.
+    pub fn fact_names(&self) -> impl Iterator<Item = Arc<str>> {
+        let is_set_fact = self.native_module().is_some_and(|module| module.declaration.name == "set_fact");
+        let names = self.arguments.named.keys().filter(move |name| is_set_fact && !is_template(name));
+        names.map(Value::to_text).filter(|name| &**name != "cacheable")
+    }
+
+    /// Those, and the ones that it registers.
+    pub fn variable_names(&self) -> impl Iterator<Item = Arc<str>> {
+        self.fact_names().chain(self.register.iter().map(|registration| registration.name.to_text()))
+    }
+
     pub fn directory(&self) -> Option<&'static Path> {
         directory_of(self.origin)
     }
@@ -138,6 +161,7 @@ impl Reader<'_> {
         let listen = entries.get("listen").map_or(&[][..], Value::as_items);
         Ok(Task {
             level: Rc::new(level),
+            written: written.clone(),
             origin: written.origin,
             name: entries.get("name").filter(|name| !name.is_null()).cloned(),
             action,
@@ -166,7 +190,7 @@ impl Reader<'_> {
         let name = action.to_text();
         let operation =
             if is_template(&action) { Some(Operation::TemplatedModule) } else { self.operation(&name, level) };
-        let operation = operation.ok_or_else(|| self.catalog.unknown(&action))?;
+        let operation = operation.map_or_else(|| self.catalog.absent(&action).map(Operation::Module), Ok)?;
         if let Some((stray, _)) = others.iter().find(|(key, _)| key.origin != action.origin || **key != action) {
             return Err(self.stray_key(stray, &name, &operation, level));
         }

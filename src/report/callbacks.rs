@@ -1,38 +1,64 @@
-//! `stdout_callback` and `callbacks_enabled`.
+//! Chooses the reporters of a run, from the flags, `stdout_callback` and `callbacks_enabled`.
 
 use std::rc::Rc;
 
 use super::MinimalReport;
+use super::console::{self, Stream};
+use super::documents::{Document, Format};
+use super::json_lines::JsonLines;
 use super::playbook::PlaybookReport;
-use crate::data::{Diagnostic, Result, warn};
+use super::profile::Profile;
+use super::progress::Progress;
+use crate::data::{Diagnostic, warn};
 use crate::engine::Reporter;
 use crate::settings::{ResultFormat, Settings};
 
-/// Callbacks whose output programs read, so that other lines in their place would break something.
-const MACHINE_READABLE: [&str; 3] = ["json", "jsonl", "junit"];
-
-/// A callback that only changes how a run looks is skipped with a warning.
-pub fn for_playbooks(settings: &Rc<Settings>, check: bool) -> Result<Rc<dyn Reporter>> {
-    settings.callbacks_enabled.iter().try_for_each(|name| skip(name))?;
-    let mut settings = settings.clone();
-    match last_part(&settings.stdout_callback) {
-        name @ ("minimal" | "oneline") => {
-            return Ok(Rc::new(MinimalReport { one_line: name == "oneline", tree: None, settings }));
-        }
-        "yaml" => Rc::make_mut(&mut settings).result_format = ResultFormat::Yaml,
-        "default" => {}
-        _ => skip(&settings.stdout_callback)?,
-    }
-    Ok(Rc::new(PlaybookReport::new(settings, check)))
+/// What the command line asks of the output.
+#[derive(Clone, Copy)]
+pub struct Wishes {
+    pub check: bool,
+    pub json: bool,
+    pub live: bool,
+    pub profile: bool,
 }
 
-fn skip(callback: &str) -> Result<()> {
-    let complaint = format!("the callback '{callback}' is not supported");
-    if MACHINE_READABLE.contains(&last_part(callback)) {
-        return Err(Diagnostic::new(complaint).help("the callbacks are default, yaml, minimal and oneline"));
+pub fn for_playbooks(settings: &Rc<Settings>, wishes: Wishes) -> Vec<Box<dyn Reporter>> {
+    let mut settings = settings.clone();
+    let main = last_part(&settings.stdout_callback).to_owned();
+    let is_text = !wishes.json && main != "json";
+    match &*main {
+        "yaml" => Rc::make_mut(&mut settings).result_format = ResultFormat::Yaml,
+        "default" | "json" | "minimal" | "oneline" | "junit" => {}
+        _ => skip(&settings.stdout_callback),
     }
-    warn(Diagnostic::new(format!("{complaint}, and is skipped")));
-    Ok(())
+    let mut reporters: Vec<Box<dyn Reporter>> = Vec::new();
+    if is_text && console::can_redraw() {
+        reporters.push(Box::new(Progress::default()));
+    }
+    reporters.push(match &*main {
+        _ if wishes.json => Box::new(JsonLines { is_live: wishes.live }),
+        "json" => Box::new(Document::new(Format::Json)),
+        "minimal" | "oneline" => {
+            Box::new(MinimalReport { one_line: main == "oneline", tree: None, settings: settings.clone() })
+        }
+        _ => Box::new(PlaybookReport::new(settings.clone(), wishes)),
+    });
+    let mut profile = wishes.profile;
+    for name in settings.callbacks_enabled.iter().chain((main == "junit").then_some(&main)) {
+        match last_part(name) {
+            "junit" => reporters.push(Box::new(Document::new(Format::Junit))),
+            "profile_tasks" => profile = true,
+            _ => skip(name),
+        }
+    }
+    if profile {
+        reporters.push(Box::new(Profile::new(if is_text { Stream::Out } else { Stream::Err })));
+    }
+    reporters
+}
+
+fn skip(callback: &str) {
+    warn(Diagnostic::new(format!("the callback '{callback}' is not supported, and is skipped")));
 }
 
 fn last_part(name: &str) -> &str {

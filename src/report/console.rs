@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::os::unix::fs::OpenOptionsExt;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use anstyle::{AnsiColor, Style};
 
 use crate::data::Diagnostic;
 use crate::settings::Settings;
+use crate::wire::lock;
 
 pub const PLAIN: Style = Style::new();
 pub(super) const OK: Style = AnsiColor::Green.on_default();
@@ -27,6 +28,12 @@ struct Console {
     log: Option<File>,
 }
 
+struct Footer {
+    rows: usize,
+    is_suspended: bool,
+}
+
+static FOOTER: Mutex<Footer> = Mutex::new(Footer { rows: 0, is_suspended: false });
 static CONSOLE: OnceLock<Console> = OnceLock::new();
 
 #[derive(Clone, Copy, PartialEq)]
@@ -45,9 +52,9 @@ pub fn configure(settings: &Settings) {
     });
     let has_colour = settings.force_color || (!settings.nocolor && io::stdout().is_terminal());
     CONSOLE.get_or_init(|| Console { has_colour, log });
-    if settings.verbosity >= 3 {
+    if settings.verbosity > 0 {
         tracing_subscriber::fmt()
-            .with_max_level(tracing::Level::DEBUG)
+            .with_max_level(if settings.verbosity >= 3 { tracing::Level::DEBUG } else { tracing::Level::INFO })
             .with_target(false)
             .with_writer(io::stderr)
             .init();
@@ -91,10 +98,45 @@ pub fn print(stream: Stream, parts: &[(Style, &str)]) {
 /// Writes data that the user asked for, exactly as it is and never to the log.
 pub fn bytes(stream: Stream, data: &[u8]) {
     // A closed pipe must not stop a run halfway through a play.
+    let mut footer = lock(&FOOTER);
+    erase(&mut footer);
     let _ = match stream {
         Stream::Out => self::data(data),
         Stream::Err => io::stderr().write_all(data),
     };
+}
+
+pub fn can_redraw() -> bool {
+    io::stdout().is_terminal() && std::env::var("TERM").is_ok_and(|name| name != "dumb")
+}
+
+/// Replaces the lines under all other output. The next line that is printed takes them away.
+pub(super) fn set_footer(lines: Vec<String>) {
+    let mut footer = lock(&FOOTER);
+    erase(&mut footer);
+    if footer.is_suspended || lines.is_empty() {
+        return;
+    }
+    // With wrapping turned off, a line is one row however wide its characters are.
+    let rows: String = lines.iter().map(|line| harmless(line).replace(['\n', '\r', '\t'], " ") + "\n").collect();
+    let style = if has_colour() { SKIPPED } else { PLAIN };
+    let _ = data(format!("\x1b[?7l{style}{rows}{style:#}\x1b[?7h").as_bytes());
+    footer.rows = lines.len();
+}
+
+/// Keeps the footer away while the user is asked something.
+pub(super) fn without_footer<T>(ask: impl FnOnce() -> T) -> T {
+    lock(&FOOTER).is_suspended = true;
+    set_footer(Vec::new());
+    let answer = ask();
+    lock(&FOOTER).is_suspended = false;
+    answer
+}
+
+fn erase(footer: &mut Footer) {
+    if footer.rows > 0 {
+        let _ = data(format!("\r\x1b[{}A\x1b[J", std::mem::take(&mut footer.rows)).as_bytes());
+    }
 }
 
 /// Writes a command's result to standard output. Losing it is an error, unless the reader has just gone away.
@@ -111,7 +153,7 @@ pub(super) fn banner(title: &str) {
 }
 
 /// Text from a host must not be able to drive the terminal.
-fn harmless(text: &str) -> Cow<'_, str> {
+pub(super) fn harmless(text: &str) -> Cow<'_, str> {
     let is_risky = |c: char| c.is_control() && !matches!(c, '\n' | '\t' | '\r');
     if !text.contains(is_risky) {
         return text.into();

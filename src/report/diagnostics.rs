@@ -7,7 +7,9 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use anstyle::Style;
 
 use super::console::{self, Stream};
+use super::masking;
 use crate::data::{Diagnostic, Origin};
+use crate::engine::Unhandled;
 
 static PRINTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
@@ -17,6 +19,19 @@ pub fn error(error: &Diagnostic) {
 
 pub fn warning(warning: &Diagnostic) {
     print_once(Stream::Err, console::WARNING, "[WARNING]", warning);
+}
+
+/// The last words of a run that did not succeed. `resume` is the command that goes on from there.
+pub fn unfinished(unhandled: &Unhandled, resume: Option<&str>) {
+    for (handler, hosts) in unhandled {
+        console::print(
+            Stream::Err,
+            &[(console::WARNING, &format!("Handler left pending: {handler}, on {}", hosts.join(", ")))],
+        );
+    }
+    if let Some(command) = resume {
+        console::print(Stream::Err, &[(console::PLAIN, &format!("To go on from here, run {command}"))]);
+    }
 }
 
 pub(super) fn task_error(stream: Stream, error: &Diagnostic) {
@@ -36,7 +51,10 @@ fn print_once(stream: Stream, style: Style, label: &str, diagnostic: &Diagnostic
     let mut text = format!("{label}: {}", diagnostic.message);
     text.extend(diagnostic.origin.map(|origin| format!("\n{}", excerpt(origin))));
     text.extend(diagnostic.help.iter().map(|help| format!("\nhelp: {help}")));
-    console::print(stream, &[(style, &text), (console::PLAIN, if diagnostic.origin.is_some() { "\n" } else { "" })]);
+    console::print(
+        stream,
+        &[(style, &masking::text(&text)), (console::PLAIN, if diagnostic.origin.is_some() { "\n" } else { "" })],
+    );
 }
 
 fn excerpt(origin: Origin) -> String {
@@ -44,13 +62,11 @@ fn excerpt(origin: Origin) -> String {
     if source.is_secret() {
         return format!(" --> {origin}");
     }
-    let (text, offset) = (source.text(), origin.offset());
-    let start = text[..offset].rfind('\n').map_or(0, |at| at + 1);
-    let line = text[start..].lines().next().unwrap_or_default();
-    let from = (offset - start).min(line.len());
+    let (line, (number, column)) = (origin.line(), origin.line_and_column());
+    let from = line.char_indices().nth(column - 1).map_or(line.len(), |(at, _)| at);
     let length = line[from..].find(|c: char| !c.is_alphanumeric() && !"_.".contains(c)).unwrap_or(line.len() - from);
     let path = source.path().to_string_lossy();
-    let snippet = Snippet::source(line).line_start(origin.line_and_column().0).path(&*path);
+    let snippet = Snippet::source(line).line_start(number).path(&*path);
     let group =
         Group::with_level(Level::ERROR).element(snippet.annotation(AnnotationKind::Primary.span(from..from + length)));
     Renderer::plain().render(&[group])

@@ -17,14 +17,14 @@ pub struct MinimalReport {
 }
 
 impl Reporter for MinimalReport {
-    fn report(&self, event: Event) {
-        match event {
+    fn report(&self, event: &Event) {
+        match *event {
             Event::TaskFinished { task, host, verdict } if !task.is_include => {
                 preamble(verdict, None, &self.settings);
                 console::print(Stream::Out, &[(colour(verdict.status()), &self.line(host, verdict, task.is_command))]);
                 self.save(host, verdict);
             }
-            Event::Notice(text) => console::line(text),
+            Event::Notice(text) => console::line(&super::masking::text(text)),
             _ => {}
         }
     }
@@ -32,7 +32,7 @@ impl Reporter for MinimalReport {
 
 impl MinimalReport {
     fn line(&self, host: &str, verdict: &Verdict, is_command: bool) -> String {
-        let values = verdict.shown();
+        let values = super::masking::map(verdict.shown());
         let text = |name: &str| values.get(name).map(Value::to_string).unwrap_or_default();
         let caption = match verdict.status() {
             Status::Skipped => return format!("{host} | SKIPPED"),

@@ -5,21 +5,22 @@ use std::rc::Rc;
 
 use super::console::{self, PLAIN, Stream};
 use super::results::{colour, dump, failure_stream, preamble, return_values};
+use super::{Wishes, masking};
 use crate::actions::Verbosity;
-use crate::engine::{AsyncState, Counts, Event, Reporter, Stats, Status, TaskLabel, Verdict};
+use crate::engine::{AsyncState, Counts, Event, Forecast, Reporter, Stats, Status, TaskLabel, Verdict};
 use crate::settings::Settings;
 
 pub struct PlaybookReport {
     settings: Rc<Settings>,
-    check: bool,
+    wishes: Wishes,
     /// The task whose banner the latest lines stand under.
     current: RefCell<Option<TaskLabel>>,
 }
 
 impl Reporter for PlaybookReport {
-    fn report(&self, event: Event) {
+    fn report(&self, event: &Event) {
         let settings = &self.settings;
-        match event {
+        match *event {
             Event::PlaybookStarted { path } => {
                 if settings.verbosity > 1 {
                     console::banner(&format!("PLAYBOOK: {}", path.file_name().unwrap_or_default().display()));
@@ -32,7 +33,7 @@ impl Reporter for PlaybookReport {
             }
             Event::NoHostsMatched => console::print(Stream::Out, &[(console::SKIPPED, "skipping: no hosts matched")]),
             Event::NoHostsLeft => console::banner("NO MORE HOSTS LEFT"),
-            Event::TaskStarted { task } => {
+            Event::TaskStarted { task, .. } => {
                 self.current.take();
                 // When lines are left out, a task may have none, and then gets no banner either.
                 if settings.display_ok_hosts && settings.display_skipped_hosts {
@@ -69,14 +70,20 @@ impl Reporter for PlaybookReport {
                 self.under_banner(task);
                 let item = item
                     .filter(|label| label.is_truthy())
-                    .map(|label| format!(" => (item={label})"))
+                    .map(|label| format!(" => (item={})", masking::value(label)))
                     .unwrap_or_default();
                 console::print(
                     Stream::Out,
                     &[(console::SKIPPED, &format!("included: {name} for {}{item}", hosts.join(", ")))],
                 );
             }
-            Event::Notice(text) => console::line(text),
+            Event::Output { task, host, line } if self.wishes.live => {
+                self.under_banner(task);
+                console::print(Stream::Out, &[(console::FAINT, &format!("{host} | ")), (PLAIN, &masking::text(line))]);
+            }
+            Event::Output { .. } | Event::HostWorking { .. } | Event::Transferred { .. } | Event::Tick => {}
+            Event::Planned(plan) => super::plan::print(plan),
+            Event::Notice(text) => console::line(&masking::text(text)),
             Event::Detail(text) if settings.verbosity > 1 => console::verbose(text),
             Event::Detail(_) => {}
             Event::PlaybookFinished { stats } => self.recap(stats),
@@ -85,8 +92,8 @@ impl Reporter for PlaybookReport {
 }
 
 impl PlaybookReport {
-    pub fn new(settings: Rc<Settings>, check: bool) -> PlaybookReport {
-        PlaybookReport { settings, check, current: RefCell::default() }
+    pub fn new(settings: Rc<Settings>, wishes: Wishes) -> PlaybookReport {
+        PlaybookReport { settings, wishes, current: RefCell::default() }
     }
 
     fn under_banner(&self, task: &TaskLabel) {
@@ -95,7 +102,8 @@ impl PlaybookReport {
         }
         self.current.replace(Some(task.clone()));
         let kind = if task.is_handler { "RUNNING HANDLER" } else { "TASK" };
-        let arguments = task.arguments.as_ref().map(|arguments| format!(" {arguments}")).unwrap_or_default();
+        let arguments =
+            task.arguments.as_ref().map(|arguments| format!(" {}", masking::text(arguments))).unwrap_or_default();
         console::banner(&format!("{kind} [{}{arguments}]{}", task.title, self.check_marker(task.check)));
         if self.settings.verbosity > 1 {
             task_path(task);
@@ -128,7 +136,9 @@ impl PlaybookReport {
                 Verbosity::Normal => settings.verbosity > 0,
                 verbosity => verbosity == Verbosity::Always,
             };
-            if has_failed || is_verbose {
+            if let Some(Forecast::KnownAfterApply(task)) = &verdict.forecast {
+                line += &format!(" => known after apply, waits for: {task}");
+            } else if has_failed || is_verbose {
                 line += &format!(" => {}", return_values(verdict, settings));
             }
             console::print(if has_failed { failure_stream(settings) } else { Stream::Out }, &[(colour(status), &line)]);
@@ -157,7 +167,7 @@ impl PlaybookReport {
     }
 
     fn mark_dry_run(&self) {
-        if self.check && self.settings.check_mode_markers {
+        if self.wishes.check && self.settings.check_mode_markers {
             console::banner("DRY RUN");
         }
     }
@@ -169,7 +179,7 @@ impl PlaybookReport {
 
 fn headline(host: &str, verdict: &Verdict) -> String {
     let label = host_label(host, verdict);
-    match (verdict.status(), verdict.item.as_ref().map(|_| verdict.item_label())) {
+    match (verdict.status(), verdict.item.as_ref().map(|_| masking::value(&verdict.item_label()))) {
         (Status::Ok, None) => format!("ok: [{label}]"),
         (Status::Ok, Some(item)) => format!("ok: [{label}] => (item={item})"),
         (Status::Changed, None) => format!("changed: [{label}]"),

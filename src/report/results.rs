@@ -3,7 +3,7 @@
 use anstyle::Style;
 
 use super::console::{self, Stream};
-use super::{diagnostics, diff};
+use super::{diagnostics, diff, masking};
 use crate::actions::Verbosity;
 use crate::data::{Diagnostic, Map, Origin, json, yaml};
 use crate::engine::{Status, Verdict};
@@ -27,7 +27,8 @@ pub(super) fn return_values(verdict: &Verdict, settings: &Settings) -> String {
     dump(verdict.shown(), verdict.verbosity() == Verbosity::Always || settings.verbosity > 2, settings)
 }
 
-pub(super) fn dump(mut values: Map, is_indented: bool, settings: &Settings) -> String {
+pub(super) fn dump(values: Map, is_indented: bool, settings: &Settings) -> String {
+    let mut values = masking::map(values);
     if settings.result_format == ResultFormat::Yaml {
         for lines in ["stdout_lines", "stderr_lines"] {
             values.get_mut(lines).into_iter().for_each(|value| *value = "<omitted>".into());
@@ -50,10 +51,8 @@ pub(super) fn dump(mut values: Map, is_indented: bool, settings: &Settings) -> S
 /// What comes before a result's own line.
 pub(super) fn preamble(verdict: &Verdict, task: Option<Origin>, settings: &Settings) {
     let status = verdict.status();
+    diff::print(verdict, settings.diff_context);
     if !verdict.no_log {
-        if status == Status::Changed {
-            diff::print(&verdict.result.diffs, settings.diff_context);
-        }
         verdict.result.warnings.iter().for_each(|text| diagnostics::warning(&Diagnostic::new(text)));
     }
     if matches!(status, Status::Failed | Status::Unreachable) && verdict.items.is_none() {
@@ -65,7 +64,7 @@ pub(super) fn preamble(verdict: &Verdict, task: Option<Origin>, settings: &Setti
 fn cause(verdict: &Verdict, task: Option<Origin>) -> Diagnostic {
     verdict.error.clone().unwrap_or_else(|| {
         let message = verdict.result.fields.get("msg").filter(|message| message.is_truthy());
-        let message = message.map_or("Unknown error.".into(), |message| message.to_text());
+        let message = message.map_or("Unknown error.".into(), |message| masking::value(message).to_text());
         Diagnostic::new(message.trim_start_matches("Task failed: ")).at(task)
     })
 }

@@ -11,11 +11,8 @@ pub struct Tty;
 
 impl Terminal for Tty {
     fn ask(&self, prompt: &str, echo: bool) -> Option<String> {
-        match io::stdin().is_terminal() {
-            true if echo => read_line(prompt),
-            true => rpassword::prompt_password(prompt).ok(),
-            false => None,
-        }
+        let ask = || if echo { read_line(prompt) } else { rpassword::prompt_password(prompt).ok() };
+        io::stdin().is_terminal().then(|| console::without_footer(ask)).flatten()
     }
 }
 

@@ -119,6 +119,10 @@ impl Variables for TemplateFile {
         self.outer.matching_hosts(pattern)
     }
 
+    fn note_read(&self, marks: crate::data::Marks) {
+        self.outer.note_read(marks);
+    }
+
     fn action(&self) -> Option<Arc<str>> {
         self.outer.action()
     }

@@ -47,6 +47,9 @@ pub trait Variables {
         Ok(Vec::new())
     }
 
+    /// Hears the marks of all that a render has read, whether or not it succeeded.
+    fn note_read(&self, _marks: crate::data::Marks) {}
+
     /// The name of the task's module, by which `first_found` chooses between `files`, `templates` and `vars`.
     fn action(&self) -> Option<Arc<str>> {
         None
@@ -184,7 +187,8 @@ impl Templar {
 
     fn within<T>(&self, scope: &Scope, subject: &Value, work: impl FnOnce(&Context) -> Outcome<T>) -> Result<T> {
         let context = Context { engine: self.engine.clone(), scope: scope.clone(), folders: None };
-        let (result, _) = marks::isolated(|| work(&context));
+        let (result, read) = marks::isolated(|| work(&context));
+        scope.note_read(read);
         result.map_err(|fault| Diagnostic::from(fault).at(subject.origin))
     }
 

@@ -43,10 +43,27 @@ pub enum TransportError {
     Failed(String),
 }
 
+const OUTCOME_UNKNOWN: &str = "The task's outcome is unknown, and it is not sent again";
+
 impl TransportError {
-    fn lost(cause: &str) -> TransportError {
-        TransportError::Unreachable(format!("{cause}. The task's outcome is unknown, and it is not sent again"))
+    /// The connection broke after the call may have reached the host.
+    pub fn leaves_outcome_unknown(&self) -> bool {
+        matches!(self, TransportError::Unreachable(message) if message.ends_with(OUTCOME_UNKNOWN))
     }
+
+    fn lost(cause: &str) -> TransportError {
+        TransportError::Unreachable(format!("{cause}. {OUTCOME_UNKNOWN}"))
+    }
+}
+
+/// What a call does before it ends.
+pub enum Activity<'a> {
+    Output {
+        is_error: bool,
+        bytes: &'a [u8],
+    },
+    /// This many more bytes of a file have arrived, in either direction.
+    Transferred(usize),
 }
 
 #[derive(Debug, Default)]
@@ -81,7 +98,18 @@ impl Connections {
 
     /// Runs a module. Dropping the future ends its command, with the process group.
     pub async fn call(&self, target: &Target, call: Call, payloads: Vec<Payload>) -> Result<Outcome, TransportError> {
-        let order = Order { call, payloads: payloads.into(), insist: false };
+        self.call_watched(target, call, payloads, &|_| {}).await
+    }
+
+    /// The same, and tells `watcher` what happens meanwhile.
+    pub async fn call_watched(
+        &self,
+        target: &Target,
+        call: Call,
+        payloads: Vec<Payload>,
+        watcher: &dyn Fn(Activity),
+    ) -> Result<Outcome, TransportError> {
+        let order = Order { call, payloads: payloads.into(), insist: false, watcher };
         self.slot(&target.endpoint).call(&self.client, target, order).await
     }
 

@@ -10,7 +10,7 @@ use super::payload::{self, Payload, Upload};
 use super::process::Process;
 use super::routes::Routes;
 use super::switchboard::{Fate, Switchboard};
-use super::{Escalation, TransportError, pump};
+use super::{Activity, Escalation, TransportError, pump};
 use crate::wire::frame::{DIRECT, Route};
 use crate::wire::{Call, CallId, Outcome, Progress, Request};
 
@@ -27,11 +27,12 @@ pub struct Session {
 }
 
 /// A call, with all that it takes to send it.
-pub struct Order {
+pub struct Order<'a> {
     pub call: Call,
     pub payloads: Arc<[Payload]>,
     /// Run it even in a helper that is stale.
     pub insist: bool,
+    pub watcher: &'a dyn Fn(Activity),
 }
 
 /// Only after `Done` has the call run.
@@ -70,7 +71,7 @@ impl Session {
         self.routes.prepare(escalation);
     }
 
-    pub async fn call(&self, escalation: Option<&Escalation>, order: &Order) -> Result<Answer, TransportError> {
+    pub async fn call(&self, escalation: Option<&Escalation>, order: &Order<'_>) -> Result<Answer, TransportError> {
         if MAY_CHANGE_ACCOUNTS.contains(&order.call.module.as_str()) {
             self.routes.retire_unprivileged(escalation);
         }
@@ -98,7 +99,7 @@ impl Session {
     }
 
     /// Gives nothing when the route ends first.
-    async fn exchange(&self, route: Route, order: &Order) -> Result<Option<Answer>, TransportError> {
+    async fn exchange(&self, route: Route, order: &Order<'_>) -> Result<Option<Answer>, TransportError> {
         let Some((id, mut events)) = self.switchboard.add_call(route) else { return Ok(None) };
         let _cancel = CancelOnDrop { session: self, route, id };
         let inline = payload::inline(&order.payloads);
@@ -119,9 +120,16 @@ impl Session {
                     let send = move |piece| drop(outbox.send_bulk(route, &Request::Payload { id, piece }));
                     upload.restart(order.payloads.clone(), wanted, send).await;
                 }
-                Progress::Consumed(bytes) => upload.credit(bytes),
+                Progress::Consumed(bytes) => {
+                    upload.credit(bytes);
+                    (order.watcher)(Activity::Transferred(bytes));
+                }
+                Progress::Output { descriptor, bytes } => {
+                    (order.watcher)(Activity::Output { is_error: descriptor == 2, bytes: &bytes })
+                }
                 Progress::Download(bytes) => {
                     downloaded += bytes.len() as u64;
+                    (order.watcher)(Activity::Transferred(bytes.len()));
                     payload::store(&order.payloads, &bytes, downloaded)
                         .map_err(|error| TransportError::Failed(format!("cannot store the download: {error}")))?;
                 }

@@ -29,7 +29,12 @@ struct State {
 
 impl Slot {
     /// A call is sent a second time only when the host has said that it did not run.
-    pub async fn call(&self, client: &Client, target: &Target, mut order: Order) -> Result<Outcome, TransportError> {
+    pub async fn call(
+        &self,
+        client: &Client,
+        target: &Target,
+        mut order: Order<'_>,
+    ) -> Result<Outcome, TransportError> {
         loop {
             match self.send(client, target, &order).await? {
                 Answer::Done(outcome) => return Ok(outcome),
@@ -40,7 +45,7 @@ impl Slot {
         }
     }
 
-    async fn send(&self, client: &Client, target: &Target, order: &Order) -> Result<Answer, TransportError> {
+    async fn send(&self, client: &Client, target: &Target, order: &Order<'_>) -> Result<Answer, TransportError> {
         let asked = Instant::now();
         let escalation = target.escalation.as_ref();
         let mut state = self.0.lock().await;

@@ -61,7 +61,9 @@ pub struct Password(String);
 
 impl Password {
     pub fn new(text: impl Into<String>) -> Password {
-        Password(text.into())
+        let text = text.into();
+        crate::data::secrets::note(&text);
+        Password(text)
     }
 
     pub fn reveal(&self) -> &str {

@@ -20,6 +20,12 @@ pub enum ConnectionVariable {
     SshExtraArgs,
 }
 
+/// `ansible_password`, `ansible_become_pass` and their kin.
+pub(super) fn is_password(name: &str) -> bool {
+    name.starts_with("ansible_")
+        && ["_pass", "_password", "_passphrase", "_private_key"].iter().any(|end| name.ends_with(end))
+}
+
 impl ConnectionVariable {
     /// Those that a playbook can read without having set them.
     pub(super) const IMPLIED: [ConnectionVariable; 6] =

@@ -6,6 +6,7 @@ mod facts;
 mod magic;
 mod place;
 mod play;
+mod reads;
 mod scope;
 mod store;
 
@@ -13,5 +14,6 @@ pub use connection::ConnectionVariable;
 pub use magic::{ANSIBLE_VERSION, RunInfo};
 pub use place::Place;
 pub use play::PlayVars;
-pub use scope::TaskVars;
+pub use reads::Reads;
+pub use scope::{Definition, TaskVars};
 pub use store::{Store, Subject};

@@ -8,12 +8,13 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
+use super::connection::is_password;
 use super::facts::Facts;
 use super::magic::{PLACE_NAMES, ansible_version, path_value};
 use super::play::PLAY_NAMES;
 use super::store::{HostVars, Layers};
-use super::{ConnectionVariable, Place, Store, Subject};
-use crate::data::{Map, Result, Value, without_warnings};
+use super::{ConnectionVariable, Place, Reads, Store, Subject};
+use crate::data::{Map, Marks, Origin, Result, Value, secrets, without_warnings};
 use crate::settings::HashBehaviour;
 use crate::template::{Scope, Variables};
 
@@ -31,18 +32,32 @@ pub struct TaskVars {
     locals: RefCell<Map>,
     /// `delegate_to` as rendered, and the variables of that host.
     delegate: RefCell<Option<(Arc<str>, Rc<TaskVars>)>>,
+    pub reads: Rc<Reads>,
 }
 
 /// One source of variables.
 enum Layer<'a> {
-    Map(&'a Map),
+    /// With what to call it.
+    Map(&'static str, &'a Map),
     Magic,
     Facts(&'a HostVars),
 }
 
+/// One of the values that compete for a name.
+#[derive(PartialEq)]
+pub struct Definition {
+    pub source: &'static str,
+    pub value: Value,
+    pub origin: Option<Origin>,
+}
+
 impl TaskVars {
     pub fn new(store: &Rc<Store>, place: &Rc<Place>, subject: Subject) -> Result<Rc<TaskVars>> {
-        let vars = Rc::new(TaskVars::without_files(store, place, subject, false)?);
+        TaskVars::with_files(store, place, subject, Rc::default())
+    }
+
+    fn with_files(store: &Rc<Store>, place: &Rc<Place>, subject: Subject, reads: Rc<Reads>) -> Result<Rc<TaskVars>> {
+        let vars = Rc::new(TaskVars::without_files(store, place, subject, false, reads)?);
         if !place.level.play.vars_files.is_empty() {
             let strict = matches!(vars.subject, Subject::Host(host) if store.has_gathered_facts(host));
             place.read_files(&store.templar, &vars.scope(), strict, |layer| {
@@ -52,7 +67,13 @@ impl TaskVars {
         Ok(vars)
     }
 
-    fn without_files(store: &Rc<Store>, place: &Rc<Place>, subject: Subject, is_bare: bool) -> Result<TaskVars> {
+    fn without_files(
+        store: &Rc<Store>,
+        place: &Rc<Place>,
+        subject: Subject,
+        is_bare: bool,
+        reads: Rc<Reads>,
+    ) -> Result<TaskVars> {
         let (host, inventory) = store.variables_of(&subject, &place.level.play.directory)?;
         let (store, place) = (store.clone(), place.clone());
         Ok(TaskVars {
@@ -65,6 +86,7 @@ impl TaskVars {
             files: RefCell::default(),
             locals: RefCell::default(),
             delegate: RefCell::default(),
+            reads,
         })
     }
 
@@ -74,7 +96,7 @@ impl TaskVars {
 
     /// The variables that a delegated task connects with. As in Ansible, `inventory_hostname` stays the task's host.
     pub fn delegated_to(&self, subject: Subject) -> Result<Rc<TaskVars>> {
-        let vars = TaskVars::new(&self.store, &self.place, subject)?;
+        let vars = TaskVars::with_files(&self.store, &self.place, subject, self.reads.clone())?;
         vars.set_locals(&self.locals.borrow());
         vars.set_local("inventory_hostname", self.subject_name().into());
         Ok(vars)
@@ -131,51 +153,66 @@ impl TaskVars {
                 .search(|layer| self.read(&layer, name).map_or(ControlFlow::Continue(()), ControlFlow::Break))
                 .break_value();
         }
-        let mut found = Vec::new();
+        let mut merged = Map::new();
+        for definition in self.definitions(name).into_iter().rev() {
+            HashBehaviour::Merge.combine(&mut merged, &Map::new().with(name, definition.value));
+        }
+        merged.take(name)
+    }
+
+    /// All that define a variable, the winner first.
+    pub fn definitions(&self, name: &str) -> Vec<Definition> {
+        let mut found: Vec<Definition> = Vec::new();
         let _ = self.search::<()>(|layer| {
-            found.extend(self.read(&layer, name));
+            let (source, key) = match layer {
+                Layer::Map(source, vars) => (source, vars.get_key_value(name).and_then(|(key, _)| key.origin)),
+                Layer::Magic => ("magic", None),
+                Layer::Facts(_) => ("facts", None),
+            };
+            let marks = if is_password(name) { Marks::SECRET } else { Marks::NONE };
+            let definition = self.read(&layer, name).map(|value| Definition {
+                source,
+                origin: key.or(value.origin),
+                value: value.marked(marks),
+            });
+            // An include's variables stand in two layers.
+            found.extend(
+                definition.filter(|new| new.origin.is_none() || found.iter().all(|known| known.origin != new.origin)),
+            );
             ControlFlow::Continue(())
         });
-        let mut merged = Map::new();
         found
-            .into_iter()
-            .rev()
-            .for_each(|value| HashBehaviour::Merge.combine(&mut merged, &Map::new().with(name, value)));
-        merged.take(name)
     }
 
     /// Visits every layer, from the highest precedence to the lowest.
     fn search<T>(&self, mut visit: impl FnMut(Layer) -> ControlFlow<T>) -> ControlFlow<T> {
         let place = Some(&*self.place).filter(|_| !self.is_bare);
-        visit(Layer::Map(&self.locals.borrow()))?;
+        visit(Layer::Map("this task", &self.locals.borrow()))?;
         visit(Layer::Magic)?;
-        visit(Layer::Map(&self.store.extra_vars))?;
-        place.iter().flat_map(|place| &place.parameters).try_for_each(|layer| visit(Layer::Map(layer)))?;
+        visit(Layer::Map("extra vars", &self.store.extra_vars))?;
+        place
+            .iter()
+            .flat_map(|place| &place.parameters)
+            .try_for_each(|layer| visit(Layer::Map("parameters", layer)))?;
         if let Some(host) = &self.host {
-            visit(Layer::Map(&host.assigned.borrow()))?;
-            visit(Layer::Map(&host.included.borrow()))?;
+            visit(Layer::Map("set_fact", &host.assigned.borrow()))?;
+            visit(Layer::Map("include_vars", &host.included.borrow()))?;
         }
         if let Some(place) = place {
-            let files = self.files.borrow();
-            place
-                .vars
-                .iter()
-                .chain(files.iter().rev())
-                .chain([&place.play_vars])
-                .try_for_each(|layer| visit(Layer::Map(layer)))?;
+            place.vars.iter().try_for_each(|layer| visit(Layer::Map("task, role vars", layer)))?;
+            self.files.borrow().iter().rev().try_for_each(|layer| visit(Layer::Map("vars_files", layer)))?;
+            visit(Layer::Map("play vars", &place.play_vars))?;
         }
         if let Some(host) = &self.host {
             visit(Layer::Facts(host))?;
         }
-        self.inventory
-            .iter()
-            .chain(place.iter().flat_map(|place| &place.defaults))
-            .try_for_each(|layer| visit(Layer::Map(layer)))
+        self.inventory.iter().try_for_each(|layer| visit(Layer::Map("inventory", layer)))?;
+        place.iter().flat_map(|place| &place.defaults).try_for_each(|layer| visit(Layer::Map("role defaults", layer)))
     }
 
     fn read(&self, layer: &Layer, name: &str) -> Option<Value> {
         match layer {
-            Layer::Map(vars) => Variables::get(*vars, name),
+            Layer::Map(_, vars) => Variables::get(*vars, name),
             Layer::Magic => self.magic(name),
             Layer::Facts(host) if name == "ansible_facts" => Some(host.facts.borrow().namespaced()),
             Layer::Facts(host) => host.facts.borrow().injected(name, self.store.settings.inject_facts_as_vars).cloned(),
@@ -225,14 +262,24 @@ impl TaskVars {
 
 impl Variables for TaskVars {
     fn get(&self, name: &str) -> Option<Value> {
-        self.defined(name).or_else(|| self.implied(name))
+        let mut value = self.defined(name).or_else(|| self.implied(name))?;
+        if is_password(name) {
+            secrets::note_all(&value);
+            value.marks |= Marks::SECRET;
+        }
+        self.reads.note(&value);
+        Some(value)
+    }
+
+    fn note_read(&self, marks: Marks) {
+        self.reads.note_marks(marks);
     }
 
     fn names(&self) -> Vec<Arc<str>> {
         let mut layers = Vec::new();
         let _ = self.search::<()>(|layer| {
             let candidates: Vec<Arc<str>> = match &layer {
-                Layer::Map(vars) => vars.names(),
+                Layer::Map(_, vars) => vars.names(),
                 Layer::Facts(host) => {
                     host.facts.borrow().as_gathered().names().into_iter().chain(["ansible_facts".into()]).collect()
                 }
@@ -241,7 +288,7 @@ impl Variables for TaskVars {
                     fixed.map(Arc::from).chain(self.store.run_vars.names()).collect()
                 }
             };
-            let is_set = |name: &Arc<str>| matches!(layer, Layer::Map(_)) || self.read(&layer, name).is_some();
+            let is_set = |name: &Arc<str>| matches!(layer, Layer::Map(..)) || self.read(&layer, name).is_some();
             layers.push(candidates.into_iter().filter(is_set).collect::<Vec<_>>());
             ControlFlow::Continue(())
         });
@@ -257,11 +304,9 @@ impl Variables for TaskVars {
 
     fn of_host(&self, name: &str) -> Option<Scope> {
         let host = self.store.inventory().host(name)?;
-        Some(Rc::new(
-            TaskVars::without_files(&self.store, &self.place, Subject::Host(host), true)
-                .map_err(crate::data::warn)
-                .ok()?,
-        ))
+        self.reads.other_host.set(Some(host));
+        let vars = TaskVars::without_files(&self.store, &self.place, Subject::Host(host), true, self.reads.clone());
+        Some(Rc::new(vars.map_err(|error| self.reads.fault.replace(Some(error))).ok()?))
     }
 
     fn host_names(&self) -> Value {

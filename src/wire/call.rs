@@ -17,6 +17,8 @@ pub struct Call {
     pub directory: Option<String>,
     /// Ansible's `async`: run as a detached job, for at most this many seconds, and answer at once.
     pub background: Option<u64>,
+    /// Send a command's output as it comes, as well as with the outcome.
+    pub live: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -75,6 +75,11 @@ pub enum Progress {
     /// The module has read this many more bytes of its payloads.
     Consumed(usize),
     Download(ByteBuf),
+    /// What a command has just written to descriptor 1 or 2.
+    Output {
+        descriptor: u8,
+        bytes: ByteBuf,
+    },
     Done(Box<Outcome>),
     /// The call has not run, because a helper that started now would have another environment.
     Stale,

@@ -70,19 +70,26 @@ macro_rules! cases {
 
 cases! {
     adhoc
+    answers
     batches
     blocks
     check_and_diff
     delegation
+    dry_run
     handlers
     includes
     listing
     loops
+    masking
     meta
     mistakes
+    outputs
     precedence
+    resume
+    resume_after_kill
     retries
     roles
     secrets
     strategies
+    undefined
 }

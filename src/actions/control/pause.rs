@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::actions::{Action, ActionError, Conduct, Invocation, TaskResult};
-use crate::data::{Diagnostic, Map, Marks, Value};
+use crate::data::{Diagnostic, Map, Marks, Value, secrets};
 use crate::modules::framework::{Declaration, Effects, parameters};
 
 pub static ACTION: Action = Action {
@@ -47,7 +47,10 @@ async fn run(invocation: &Invocation<'_>) -> Result<TaskResult, ActionError> {
             .ask(heading(prompt.as_deref().unwrap_or("Press enter to continue, Ctrl+C to interrupt")) + "\n", echo)
             .await
         {
-            Some(line) => input = line,
+            Some(line) => {
+                secrets::note(if echo { "" } else { &line });
+                input = line;
+            }
             None => result.warnings.push("Not waiting for response to prompt as stdin is not interactive".into()),
         },
     }

@@ -27,6 +27,7 @@ pub struct Shipment {
 impl Shipment {
     /// One file that exists only in memory. It has the name and mode of `model`, if it was made from a file.
     pub fn of_bytes(bytes: Vec<u8>, secret: bool, model: Option<&Path>) -> Result<Shipment> {
+        let secret = secret && !crate::data::secrets::are_shown();
         let mut entry = FileEntry { name: String::new(), size: 0, checksum: String::new(), mode: 0o600, secret };
         let mut manifest = Manifest::new("content", Shape::Content);
         if let Some(model) = model {

@@ -41,6 +41,7 @@ impl Vaulted {
         let text = String::from_utf8(opened.plaintext).map_err(|_| {
             Diagnostic::new("the vaulted value is not UTF-8 text").help("encrypt binary data as a file, or as base64")
         })?;
+        super::secrets::note(&text);
         Ok(Value::from(text).marked(Marks::SECRET).at(self.origin))
     }
 }

@@ -120,7 +120,7 @@ impl RunArgs {
             return Ok(outcome.with("rc", 0).with("msg", "Command would have run if not in check mode"));
         }
         let input = self.input();
-        let mut process = context.command(words).stdin(input.as_bytes());
+        let mut process = context.users_command(words).stdin(input.as_bytes());
         if let Some(directory) = directory {
             process = process.directory(directory);
         }

@@ -70,7 +70,7 @@ fn run(context: &Context) -> Result<Outcome> {
         args.executable.as_deref().unwrap_or_default(),
         shell_words::quote(script.as_str())
     );
-    let mut shell = context.command(["/bin/sh", "-c", &line]);
+    let mut shell = context.users_command(["/bin/sh", "-c", &line]);
     if let Some(folder) = chdir {
         shell = shell.directory(folder);
     }

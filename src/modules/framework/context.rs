@@ -107,6 +107,11 @@ impl<'a> Context<'a> {
         Process::new(words, &self.environment).cancelled_by(self.controller.cancellation())
     }
 
+    /// The same for the user's own command, whose output they may be watching.
+    pub fn users_command<W: AsRef<OsStr>>(&self, words: impl IntoIterator<Item = W>) -> Process<'a> {
+        self.command(words).shown_to(self.call.live.then_some(self.controller))
+    }
+
     /// The same for one of the system's tools, which must be installed and speaks English so that it can be parsed.
     pub fn tool(&self, name: &str) -> Result<Process<'a>> {
         let Some(program) = self.environment.find_program(name) else {

@@ -18,6 +18,9 @@ pub trait Controller {
         Err(io::Error::other("nothing takes a download from this call"))
     }
 
+    /// Passes on what a command has just written to descriptor 1 or 2.
+    fn show(&self, _descriptor: u8, _bytes: &[u8]) {}
+
     fn cancellation(&self) -> &Cancellation;
 }
 

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::Pid;
 
-use super::{Cancellation, Environment, Failure, Result};
+use super::{Cancellation, Controller, Environment, Failure, Result};
 use crate::compat::shell_words;
 
 /// The most that is kept of each of stdout and stderr. A program that writes more runs to its end, and then fails.
@@ -26,6 +26,7 @@ pub struct Process<'a> {
     command: Command,
     input: &'a [u8],
     cancellation: Option<&'a Cancellation>,
+    audience: Option<&'a dyn Controller>,
 }
 
 #[derive(Debug)]
@@ -52,11 +53,15 @@ impl<'a> Process<'a> {
         if let Some(directory) = &environment.directory {
             command.current_dir(directory);
         }
-        Process { command, input: &[], cancellation: None }
+        Process { command, input: &[], cancellation: None, audience: None }
     }
 
     pub(super) fn cancelled_by(self, cancellation: &'a Cancellation) -> Self {
         Process { cancellation: Some(cancellation), ..self }
+    }
+
+    pub(super) fn shown_to(self, audience: Option<&'a dyn Controller>) -> Self {
+        Process { audience, ..self }
     }
 
     pub fn arg(self, word: impl AsRef<OsStr>) -> Self {
@@ -120,7 +125,7 @@ impl<'a> Process<'a> {
         let stdin = if self.input.is_empty() { Stdio::null() } else { Stdio::piped() };
         let mut child = spawn_alone(self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
         self.watch(Some(Pid::from_child(&child)));
-        let streams = converse(&mut child, self.input);
+        let streams = converse(&mut child, self.input, self.audience);
         let status = child.wait();
         self.watch(None);
         let (status, [stdout, stderr]) = (status?, streams?);
@@ -155,7 +160,7 @@ fn spawn_alone(command: &mut Command) -> io::Result<Child> {
 }
 
 /// Feeds stdin and reads both outputs at once, so that no full pipe can stall the program.
-fn converse(child: &mut Child, mut input: &[u8]) -> io::Result<[Capture; 2]> {
+fn converse(child: &mut Child, mut input: &[u8], audience: Option<&dyn Controller>) -> io::Result<[Capture; 2]> {
     let mut stdin = nonblocking(child.stdin.take())?;
     let pipes = [nonblocking(child.stdout.take())?, nonblocking(child.stderr.take())?];
     let mut captures = pipes.map(|pipe| Capture { pipe, bytes: Vec::new(), overflowed: false });
@@ -175,7 +180,14 @@ fn converse(child: &mut Child, mut input: &[u8]) -> io::Result<[Capture; 2]> {
             // All is written, or the program does not want the rest.
             _ => stdin = None,
         }
-        captures.iter_mut().try_for_each(Capture::read)?;
+        for (descriptor, capture) in (1..).zip(&mut captures) {
+            let before = capture.bytes.len();
+            capture.read()?;
+            audience
+                .iter()
+                .filter(|_| capture.bytes.len() > before)
+                .for_each(|it| it.show(descriptor, &capture.bytes[before..]));
+        }
         if exited.is_some_and(|since| quiet || since.elapsed() > LINGER) {
             return Ok(captures);
         }

@@ -190,6 +190,7 @@ impl From<Fault> for Diagnostic {
         let help: Vec<_> = [diagnostic.help.take(), fault.suggestion(), fault.route()].into_iter().flatten().collect();
         diagnostic.help = (!help.is_empty()).then(|| help.join("; "));
         diagnostic.undefined = fault.is_undefined();
+        diagnostic.missing_name = fault.missed_name().map(Into::into);
         diagnostic.at(fault.0.place.as_ref().and_then(|(site, offset)| site.locate(*offset)))
     }
 }
