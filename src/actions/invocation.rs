@@ -5,7 +5,7 @@ use futures::future::LocalBoxFuture;
 use super::{ActionError, Shared, TaskResult};
 use crate::data::Map;
 use crate::template::{Scope, Templar};
-use crate::transport::{Payload, RawOutput};
+use crate::transport::{Payload, RawOutput, Target};
 use crate::wire::Fields;
 
 pub struct Invocation<'a> {
@@ -43,6 +43,17 @@ pub trait Host {
         module: &'a str,
         args: Fields,
         payloads: Vec<Payload>,
+    ) -> LocalBoxFuture<'a, Result<TaskResult, ActionError>>;
+
+    /// How the task's own host is reached, and its delegate if it has one.
+    fn targets(&self) -> Result<(Target, Option<Target>), ActionError>;
+
+    /// Runs a module somewhere other than where the task does.
+    fn call_at<'a>(
+        &'a self,
+        target: Target,
+        module: &'a str,
+        args: Fields,
     ) -> LocalBoxFuture<'a, Result<TaskResult, ActionError>>;
 
     fn raw<'a>(

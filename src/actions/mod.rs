@@ -77,6 +77,7 @@ pub static ACTIONS: &[&Action] = &[
     &commands::RAW,
     &files::copy::ACTION,
     &files::fetch::ACTION,
+    &files::synchronize::ACTION,
     &files::template::ACTION,
     &files::uploads::ASSEMBLE,
     &files::uploads::SCRIPT,

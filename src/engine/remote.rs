@@ -169,8 +169,16 @@ impl<'r, 'j> Remote<'r, 'j> {
         TargetReader { engine: self.job.engine, keywords: self.job.keywords(), vars: &self.vars }.target()
     }
 
-    async fn send(&self, mut call: Call, payloads: Vec<Payload>) -> Ran<TaskResult> {
-        let target = self.target()?;
+    fn prepare(&self, module: &str, args: Fields) -> Call {
+        let (check, diff, background) = (self.check, self.diff, self.background);
+        Call { module: module.into(), args, check, diff, background, ..Call::default() }
+    }
+
+    async fn send(&self, call: Call, payloads: Vec<Payload>) -> Ran<TaskResult> {
+        self.send_to(self.target()?, call, payloads).await
+    }
+
+    async fn send_to(&self, target: Target, mut call: Call, payloads: Vec<Payload>) -> Ran<TaskResult> {
         call.environment = self.job.environment()?;
         if let Some(folder) = self.vars.defined("ansible_async_dir") {
             let folder = self.job.templar().render(&folder, &self.vars.scope())?;
@@ -244,15 +252,20 @@ impl Host for Remote<'_, '_> {
         args: Fields,
         payloads: Vec<Payload>,
     ) -> LocalBoxFuture<'a, Ran<TaskResult>> {
-        let call = Call {
-            module: module.into(),
-            args,
-            check: self.check,
-            diff: self.diff,
-            background: self.background,
-            ..Call::default()
-        };
-        Box::pin(self.call_in_turn(call, payloads))
+        Box::pin(self.call_in_turn(self.prepare(module, args), payloads))
+    }
+
+    fn targets(&self) -> Ran<(Target, Option<Target>)> {
+        let own = TargetReader { engine: self.job.engine, keywords: self.job.keywords(), vars: &self.job.vars };
+        let is_delegated = !Rc::ptr_eq(&self.vars, &self.job.vars);
+        Ok((own.target()?, is_delegated.then(|| self.target()).transpose()?))
+    }
+
+    fn call_at<'a>(&'a self, target: Target, module: &'a str, args: Fields) -> LocalBoxFuture<'a, Ran<TaskResult>> {
+        Box::pin(async move {
+            self.take_fork().await;
+            self.send_to(target, self.prepare(module, args), Vec::new()).await
+        })
     }
 
     fn raw<'a>(&'a self, command: &'a str, executable: Option<&'a str>) -> LocalBoxFuture<'a, Ran<RawOutput>> {

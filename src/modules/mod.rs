@@ -20,7 +20,7 @@ static FAMILIES: &[&[&Module]] =
     &[commands::MODULES, facts::MODULES, files::MODULES, network::MODULES, packages::MODULES, system::MODULES];
 
 /// The host's halves of actions, which playbooks cannot name.
-static HALVES: &[&Module] = &[&files::copy::receive::MODULE, &files::fetch::MODULE];
+static HALVES: &[&Module] = &[&files::copy::receive::MODULE, &files::fetch::MODULE, &files::synchronize::MODULE];
 
 fn modules() -> impl Iterator<Item = &'static Module> {
     FAMILIES.iter().copied().flatten().copied()

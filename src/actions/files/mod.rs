@@ -3,6 +3,7 @@
 pub mod copy;
 pub mod fetch;
 mod sources;
+pub mod synchronize;
 pub mod template;
 pub mod uploads;
 

@@ -8,6 +8,7 @@ mod file;
 mod find;
 mod slurp;
 mod stat;
+pub mod synchronize;
 mod temporary;
 pub mod unarchive;
 
