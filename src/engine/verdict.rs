@@ -157,7 +157,7 @@ impl Verdict {
         if !self.result.warnings.is_empty() {
             map.set("warnings", self.result.warnings.iter().map(String::as_str).collect::<Value>());
         }
-        if !self.result.diffs.is_empty() {
+        if !self.result.diffs.is_empty() && !map.contains_key("diff") {
             map.set("diff", crate::actions::diffs_value(&self.result.diffs));
         }
         if let Some(items) = &self.items {

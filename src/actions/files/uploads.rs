@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::sources::{Shipment, locate};
-use crate::actions::{Action, ActionError, Conduct, Invocation, TaskResult};
+use crate::actions::{Action, ActionError, Conduct, Invocation, TaskResult, diffs_value};
 use crate::data::{Diagnostic, Result};
 use crate::modules::commands::script;
 use crate::modules::files::{assemble, unarchive};
@@ -80,7 +80,13 @@ async fn run_assemble(invocation: &Invocation<'_>) -> Result<TaskResult, ActionE
     };
     let paths = fragments.list(&locate(invocation, "files", &fragments.src)?.into()).map_err(Diagnostic::from)?;
     let (contents, secrets): (Vec<_>, Vec<_>) = paths.iter().map(|path| read(path)).collect::<Result<_>>()?;
-    Shipment::of_bytes(fragments.join(&contents), secrets.contains(&true), None)?.deliver(invocation).await
+    let mut result =
+        Shipment::of_bytes(fragments.join(&contents), secrets.contains(&true), None)?.deliver(invocation).await?;
+    // Unlike copy's, the diff that this registers is not in a list.
+    if let [only] = diffs_value(&result.diffs).as_items() {
+        result.fields.set("diff", only.clone());
+    }
+    Ok(result)
 }
 
 async fn one_file(invocation: &Invocation<'_>, name: &str, decrypt: bool) -> Result<Vec<Payload>> {
