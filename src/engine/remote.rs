@@ -89,7 +89,8 @@ impl<'r, 'j> Remote<'r, 'j> {
             self.job.refuse_to_act_on_placeholder()?;
         }
         if self.background.is_some() && self.action.is_some_and(|action| !action.conduct.can_run_in_background) {
-            return Err(Diagnostic::new(format!("async is not supported for {}", self.module.declaration.name)).into());
+            let message = format!("This action ({}) does not support async.", self.module.declaration.name);
+            return Ok(TaskResult { failed: true, fields: Map::new().with("msg", message), ..TaskResult::default() });
         }
         if self.background.is_some() && self.check {
             return Err(Diagnostic::new("check mode and async cannot be used on same task.").into());
