@@ -106,8 +106,10 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
         playbooks.iter().try_for_each(|playbook| list(&engine, playbook, listing))?;
     } else {
         let exit = execute(&engine, &playbooks).unwrap_or_else(Failure::report);
+        // A resumed run that was refused has said itself what to do.
+        let is_refused = arguments.resume && exit == Exit::Error;
         let (unhandled, can_resume) = engine.wind_up(exit == Exit::Success);
-        report::unfinished(&unhandled, can_resume.then(|| resume_command(&run)).as_deref());
+        report::unfinished(&unhandled, (can_resume && !is_refused).then(|| resume_command(&run)).as_deref());
         return Ok(exit);
     }
     Ok(Exit::Success)

@@ -31,7 +31,7 @@ pub struct Inspect {
 }
 
 pub fn explain(Explain { host, variable, playbook, inputs }: Explain) -> Result<Exit, Failure> {
-    let engine = inputs.engine(Rc::new(inputs.settings()?), Extras::default(), Vec::new())?;
+    let engine = inputs.engine(Rc::new(inputs.settings()?), surveying(), Vec::new())?;
     let playbook = playbook.map(|name| engine.reading(|reader| reader.playbook(&name))).transpose()?;
     let found = engine.store().inventory().host(&host).ok_or_else(|| {
         let inventory = engine.store().inventory();
@@ -48,12 +48,12 @@ pub fn explain(Explain { host, variable, playbook, inputs }: Explain) -> Result<
 pub fn inspect(Inspect { playbook, inputs }: Inspect) -> Result<Exit, Failure> {
     let mut settings = inputs.settings()?;
     settings.inventory_unparsed_warning = false;
-    let engine = inputs.engine(
-        Rc::new(settings),
-        Extras { tolerates_unknown_modules: true, ..Extras::default() },
-        Vec::new(),
-    )?;
+    let engine = inputs.engine(Rc::new(settings), surveying(), Vec::new())?;
     let inspection = engine.inspect(&engine.reading(|reader| reader.playbook(&playbook))?);
     answers::inspection(&inspection);
     Ok(if inspection.foreign.is_empty() && inspection.problems.is_empty() { Exit::Success } else { Exit::Error })
+}
+
+fn surveying() -> Extras {
+    Extras { tolerates_unknown_modules: true, ..Extras::default() }
 }

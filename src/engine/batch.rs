@@ -182,7 +182,7 @@ impl<'e> Batch<'e> {
 /// However a batch ends, Ctrl-C included, the user is told of the handlers that it leaves undone.
 impl Drop for Batch<'_> {
     fn drop(&mut self) {
-        for host in self.hosts {
+        for host in self.hosts.iter().filter(|host| !self.engine.is_replaying(**host)) {
             for handler in self.unhandled(*host) {
                 self.engine.unhandled.borrow_mut().entry(handler).or_default().push(self.engine.store.name(*host));
             }

@@ -110,8 +110,10 @@ impl Job<'_> {
         let machine = verdict.delegate.as_ref().map_or(&self.host_name, |delegate| &delegate.name).clone();
         let mut all_pending = dry_run.pending.borrow_mut();
         let pending = all_pending.entry(machine).or_default();
+        // A command that did not run is the source of its own placeholder, whatever else it read.
         let read = self
             .placeholder_source(dry_run)
+            .filter(|_| !verdict.is_placeholder)
             .map(|source| source.or(pending.any.clone()).unwrap_or("an earlier command".into()));
         let stops_host = verdict.status() == Status::Failed && !verdict.is_ignored && !self.round.is_rescuable;
         verdict.forecast = match verdict.status() {
@@ -169,7 +171,9 @@ impl Job<'_> {
             };
             let is_on_host = verdict.footprint.is_some() || verdict.is_transport_failure;
             let path = verdict.footprint.as_ref().and_then(|footprint| footprint.path.as_deref());
-            let maker = || pending.around(path).or(pending.installer.clone()).or(pending.any.clone());
+            let maker = || {
+                pending.around(path).or(pending.installer.clone()).or(pending.command.clone()).or(pending.any.clone())
+            };
             let is_missing = is_on_host
                 && (["msg", "stderr", "stdout"].into_iter().any(says_absent)
                     || ran_for_real(verdict)

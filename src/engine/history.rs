@@ -19,6 +19,8 @@ pub(super) struct Past {
     pub was_stopped: bool,
     /// The resumed run has gone past all that it finished.
     pub is_live: bool,
+    /// The tasks whose withheld results a later task has asked for.
+    pub wanted: Vec<String>,
     restarts: Vec<usize>,
 }
 
@@ -58,11 +60,18 @@ impl History {
                 }
                 Entry::RestartAt { host, finished } => history.past(host).restarts.push(finished),
                 Entry::CancelRestart { host } => drop(history.past(host).restarts.pop()),
+                Entry::Wanted { host, title } => history.past(host).wanted.push(title),
+                Entry::Edited { old, new } => {
+                    let records = history.hosts.values_mut().flat_map(|past| &mut past.finished);
+                    records
+                        .filter(|record| record.task.digest == old)
+                        .for_each(|record| record.task.digest.clone_from(&new));
+                }
                 Entry::Keep { host, finished } => history.past(host).keep(finished),
             }
         }
         for past in history.hosts.values_mut() {
-            past.was_stopped = past.resume_point() < past.finished.len() || past.open.is_some();
+            past.was_stopped |= past.open.is_some();
             past.keep(past.resume_point());
         }
         history
@@ -87,6 +96,7 @@ impl Past {
 
     fn keep(&mut self, count: usize) {
         if count < self.finished.len() {
+            self.was_stopped = true;
             let is_block = self.restarts.iter().any(|start| *start <= count);
             let progress = self.finished.drain(count..).next().and_then(|record| record.progress).filter(|_| !is_block);
             self.open = self.open.take().filter(|open| open.unanswered == Some(false)).or(progress);

@@ -47,6 +47,16 @@ pub(super) enum Entry {
     CancelRestart {
         host: String,
     },
+    /// A resumed run stopped for want of this host's withheld result.
+    Wanted {
+        host: String,
+        title: String,
+    },
+    /// A resumed run took the task with the `new` digest for the one that had the `old`.
+    Edited {
+        old: String,
+        new: String,
+    },
     /// A resumed run keeps this many of the host's finished tasks and goes on from there.
     Keep {
         host: String,

@@ -31,6 +31,8 @@ pub(super) struct Resumption {
     counts: RefCell<HashMap<HostId, usize>>,
     /// The digests of the tasks as they are written now.
     current: RefCell<HashSet<String>>,
+    /// The old digests that the journal has been told the new ones of.
+    edited: RefCell<HashSet<String>>,
     /// Nothing has run yet, so an edited task can still refuse the whole run.
     is_strict: Cell<bool>,
     /// The task behind each withheld result, whose origin is that task's.
@@ -59,6 +61,7 @@ impl Resumption {
             history: history.into(),
             counts: RefCell::default(),
             current: RefCell::default(),
+            edited: RefCell::default(),
             withheld: RefCell::default(),
             journal,
             options,
@@ -128,7 +131,11 @@ impl Job<'_> {
         *resumption.counts.borrow_mut().entry(self.host).or_default() += position + 1;
         let record = past.finished.drain(..=position).next_back().expect("the position is within the records");
         let has = |flag| record.results.iter().any(|saved| saved.flags.contains(&flag));
-        if has(Flag::Recomputed) || (has(Flag::Withheld) && options.rerun.contains(&key.title)) {
+        if record.task.digest != key.digest && resumption.edited.borrow_mut().insert(record.task.digest.clone()) {
+            resumption.journal.add(&Entry::Edited { old: record.task.digest.clone(), new: key.digest.clone() });
+        }
+        let is_wanted = past.was_stopped || past.wanted.contains(&key.title);
+        if has(Flag::Recomputed) || (has(Flag::Withheld) && is_wanted && options.rerun.contains(&key.title)) {
             return Replay::Again;
         }
         let mut parts: Vec<_> = record.results.iter().map(|saved| self.engine.restore(saved)).collect();
@@ -226,6 +233,11 @@ impl Job<'_> {
             .stand_in()
             .and_then(|origin| resumption.withheld.borrow().get(&origin).cloned())
             .unwrap_or_default();
+        for host in self.vars.reads.other_host().into_iter().chain([self.host]) {
+            resumption
+                .journal
+                .add(&Entry::Wanted { host: self.engine.store.name(host).to_string(), title: title.clone() });
+        }
         let error = Diagnostic::new(format!(
             "this needs the result of the task '{title}', which was secret and so was not recorded"
         ));
@@ -236,6 +248,14 @@ impl Job<'_> {
 impl Engine {
     fn resumed(&self) -> Option<&Resumption> {
         self.resumption.as_ref().filter(|resumption| resumption.options.resume)
+    }
+
+    /// Whether the host is still going through what it did in an earlier run.
+    pub(super) fn is_replaying(&self, host: HostId) -> bool {
+        let has_past = |resumption: &Resumption| {
+            resumption.history.borrow().hosts.get(&*self.store.name(host)).is_some_and(|past| !past.finished.is_empty())
+        };
+        self.resumed().is_some_and(has_past)
     }
 
     pub(super) fn has_record(&self, host: HostId, round: &Round) -> bool {

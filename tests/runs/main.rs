@@ -30,6 +30,11 @@ fn shell(command: &str, folder: &Path, home: &Path) -> (i32, String) {
     (output.status.code().unwrap(), String::from_utf8(output.stdout).unwrap())
 }
 
+/// A banner's stars go; the eight of a masked secret stay.
+fn without_padding(line: &str) -> &str {
+    if line.ends_with("*********") { line.trim_end_matches('*') } else { line }.trim_end()
+}
+
 fn transcript(case: &str) -> String {
     let scratch = tempfile::tempdir().unwrap();
     let folder = scratch.path().canonicalize().unwrap();
@@ -44,7 +49,7 @@ fn transcript(case: &str) -> String {
     for command in commands {
         let (code, output) = shell(command, &folder, &folder);
         let output = output.replace(folder.to_str().unwrap(), ".");
-        let lines = output.lines().map(|line| line.trim_end_matches(['*', ' '])).filter(|line| !line.is_empty());
+        let lines = output.lines().map(without_padding).filter(|line| !line.is_empty());
         text += &format!("$ {command}\n{}[exit {code}]\n\n", lines.map(|line| format!("{line}\n")).collect::<String>());
     }
     text
