@@ -144,6 +144,7 @@ impl Job<'_> {
             let retries_left = (retries - attempt) as u64;
             self.engine.emit(Event::Retrying { task: &self.round.label, host: &self.host_name, verdict, retries_left });
             verdict.error = None;
+            self.engine.drop_answers();
             tokio::time::sleep(seconds(if delay < 0.0 { 1.0 } else { delay })).await;
         }
         Ok(())

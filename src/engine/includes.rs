@@ -27,7 +27,7 @@ impl Batch<'_> {
     ) -> Result<Vec<(Vec<Step>, Vec<HostId>)>, Abort> {
         let mut loaded = Vec::new();
         for ((inclusion, _), group) in group_hosts(results) {
-            match self.engine.reading(|reader| reader.include(round.task, &inclusion)) {
+            match self.engine.reading(|reader| reader.include(&round.task, &inclusion)) {
                 Ok((name, steps)) => {
                     let hosts: Vec<_> = group.hosts.iter().map(|host| self.engine.store.name(*host)).collect();
                     hosts.iter().for_each(|host| self.engine.stats.borrow_mut().of(host.clone()).ok += 1);

@@ -20,7 +20,7 @@ use crate::vars::{Subject, TaskVars};
 
 pub(super) struct Job<'j> {
     pub engine: &'j Engine,
-    pub round: &'j Round<'j>,
+    pub round: &'j Round,
     pub task: &'j Task,
     pub host: HostId,
     pub host_name: Arc<str>,
@@ -32,6 +32,8 @@ pub(super) struct Job<'j> {
     pub open: RefCell<Option<OpenTask>>,
     /// False while it repeats a task that the journal holds already.
     pub is_recorded: Cell<bool>,
+    /// The loop that is under way, and the position of its next item.
+    progress: RefCell<Option<(Rc<Control>, Value, usize)>>,
 }
 
 /// `loop_control`, rendered.
@@ -44,13 +46,13 @@ struct Control {
 }
 
 impl<'j> Job<'j> {
-    pub fn new(engine: &'j Engine, round: &'j Round<'j>, host: HostId) -> Result<Job<'j>> {
+    pub fn new(engine: &'j Engine, round: &'j Round, host: HostId) -> Result<Job<'j>> {
         let vars = TaskVars::new(&engine.store, &round.place, Subject::Host(host))?;
         let (scope, host_name) = (vars.scope(), engine.store.name(host));
         Ok(Job {
             engine,
             round,
-            task: round.task,
+            task: &round.task,
             host,
             host_name,
             vars,
@@ -58,6 +60,7 @@ impl<'j> Job<'j> {
             fork: RefCell::default(),
             open: RefCell::default(),
             is_recorded: Cell::new(true),
+            progress: RefCell::default(),
         })
     }
 
@@ -101,12 +104,14 @@ impl<'j> Job<'j> {
 
     async fn run_loop(&self, looping: &Loop) -> Result<Verdict> {
         let items = self.items(looping)?;
-        let control = self.control(&looping.control)?;
+        let control = Rc::new(self.control(&looping.control)?);
         let mut verdicts = Vec::with_capacity(items.as_items().len());
         for index in 0..items.as_items().len() {
             if index > 0 && !control.pause.is_zero() {
                 tokio::time::sleep(control.pause).await;
+                self.engine.drop_answers();
             }
+            self.progress.replace(Some((control.clone(), items.clone(), index + 1)));
             let vars = control.variables(&items, index);
             self.vars.set_locals(&vars);
             let mut verdict = self.run_item(Some(Item { label: items.as_items()[index].clone(), vars })).await;
@@ -130,6 +135,25 @@ impl<'j> Job<'j> {
             self.forecast(&mut verdict);
         }
         Ok(verdict)
+    }
+
+    /// The variables of up to `count` items after the current one.
+    pub fn remaining_items(&self, count: usize) -> Vec<Map> {
+        self.progress
+            .borrow()
+            .as_ref()
+            .map_or_else(Vec::new, |(control, items, next)| control.variables_from(items, *next, count))
+    }
+
+    /// The same from the start, for a task that has not begun. Without a loop it has one item, with no variables.
+    pub fn first_items(&self, count: usize) -> Vec<Map> {
+        let Some(looping) = &self.task.looping else { return vec![Map::new()] };
+        match (self.control(&looping.control), self.items(looping)) {
+            (Ok(control), Ok(items)) if !self.vars.reads.include(Marks::WITHHELD) => {
+                control.variables_from(&items, 0, count)
+            }
+            _ => Vec::new(),
+        }
     }
 
     fn items(&self, looping: &Loop) -> Result<Value> {
@@ -243,6 +267,10 @@ impl<'j> Job<'j> {
 }
 
 impl Control {
+    fn variables_from(&self, list: &Value, first: usize, count: usize) -> Vec<Map> {
+        (first..list.as_items().len()).take(count).map(|index| self.variables(list, index)).collect()
+    }
+
     fn variables(&self, list: &Value, index: usize) -> Map {
         let items = list.as_items();
         let item = items[index].clone().marked(list.marks.inherited());

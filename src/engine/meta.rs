@@ -11,7 +11,7 @@ use crate::inventory::HostId;
 use crate::playbook::Meta;
 
 impl Batch<'_> {
-    pub async fn run_meta(&self, meta: Meta, round: &Round<'_>, hosts: &[HostId], frame: Frame) -> Result<(), Abort> {
+    pub async fn run_meta(&self, meta: Meta, round: &Round, hosts: &[HostId], frame: Frame) -> Result<(), Abort> {
         let is_for_each_host =
             matches!(meta, Meta::EndHost | Meta::EndRole | Meta::FlushHandlers | Meta::Noop | Meta::ResetConnection);
         let mut chosen = Vec::new();
@@ -43,6 +43,7 @@ impl Batch<'_> {
                 store.forget_inventory_vars(None);
             }
             Meta::ResetConnection => {
+                self.engine.drop_answers();
                 for host in chosen {
                     let job = Job::new(self.engine, round, host)?;
                     let endpoint =

@@ -13,6 +13,7 @@ mod includes;
 mod inspection;
 mod journal;
 mod live;
+mod lookahead;
 mod looping;
 mod meta;
 mod plan;
@@ -98,6 +99,7 @@ pub struct Engine {
     is_seeking: Cell<bool>,
     is_stepping: Cell<bool>,
     dry_run: Option<forecast::DryRun>,
+    lookahead: lookahead::Lookahead,
     setters: setters::Setters,
     resumption: Option<resume::Resumption>,
     unhandled: RefCell<Unhandled>,
@@ -113,6 +115,7 @@ impl Engine {
     ) -> Result<Engine> {
         Ok(Engine {
             dry_run: options.check.then(Default::default),
+            lookahead: Default::default(),
             setters: Default::default(),
             resumption: options.resume.take().map(resume::Resumption::new).transpose()?,
             unhandled: RefCell::default(),
@@ -176,6 +179,7 @@ impl Engine {
 
     /// Asks on the terminal without holding up the hosts that are at work.
     async fn ask(&self, prompt: String, echo: bool) -> Option<String> {
+        self.drop_answers();
         let terminal = self.terminal.clone();
         tokio::task::spawn_blocking(move || terminal.ask(&prompt, echo)).await.ok().flatten()
     }

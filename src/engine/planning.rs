@@ -20,7 +20,7 @@ impl Batch<'_> {
         let Some(forecast) = forecasts.min_by_key(|forecast| matches!(forecast, Forecast::Undecided(_))) else {
             return;
         };
-        if *forecast == Forecast::Change || acts(round.task) {
+        if *forecast == Forecast::Change || acts(&round.task) {
             dry_run.add(&host, title.clone(), forecast.clone());
         }
         if !finished.verdict.result.changed

@@ -7,6 +7,7 @@ use futures::future::LocalBoxFuture;
 
 use super::forecast::Footprint;
 use super::live::Watcher;
+use super::lookahead::Nature;
 use super::looping::Job;
 use super::target::TargetReader;
 use super::{AsyncState, Engine, Event, Verdict};
@@ -14,7 +15,7 @@ use crate::actions::{Action, ActionError, Console, Host, Invocation, TaskResult,
 use crate::data::{Diagnostic, Map, Marks, Result, Value, json, secrets};
 use crate::modules::Effects;
 use crate::playbook::{Keyword, NativeModule, Task, is_command};
-use crate::transport::{Endpoint, Payload, RawOutput, Target, TransportError};
+use crate::transport::{Activity, Endpoint, Payload, RawOutput, Target, TransportError};
 use crate::vars::TaskVars;
 use crate::wire::{Call, Diff, Fields};
 
@@ -33,6 +34,8 @@ pub(super) struct Remote<'r, 'j> {
     timeout: Option<u64>,
     /// `async`: the seconds that the module may run in the background.
     background: Option<u64>,
+    /// Its time has not come: it is only tried, in case the answer still holds when it does.
+    is_guess: bool,
 }
 
 impl Engine {
@@ -56,6 +59,7 @@ impl<'r, 'j> Remote<'r, 'j> {
             diff: keywords.bool(Keyword::Diff)?.unwrap_or(engine.options.diff),
             timeout: positive(keywords.int(Keyword::Timeout)?.or(Some(engine.settings().task_timeout as i64))),
             background: positive(keywords.int(Keyword::Async)?),
+            is_guess: false,
             job,
             vars,
             module,
@@ -63,11 +67,29 @@ impl<'r, 'j> Remote<'r, 'j> {
         })
     }
 
+    /// Nothing if the arguments are not known yet, or if the task does not run on `target`.
+    pub fn guessing(job: &'r Job<'j>, target: &Target) -> Option<Remote<'r, 'j>> {
+        let remote = Remote { is_guess: true, ..Remote::new(job).ok()? };
+        (remote.timeout.is_none() && remote.target().ok()? == *target).then_some(remote)
+    }
+
+    /// A guess that fails is no failure: the task finds that out for itself.
+    pub async fn probe(&self) {
+        let _ = self.invoke().await;
+    }
+
     /// Fills in the verdict of one attempt.
     pub async fn run(&self, verdict: &mut Verdict) -> Ran<()> {
         let declaration = self.module.declaration;
         verdict.result = TaskResult::default();
-        verdict.result = self.run_to_end(&mut verdict.result.fields).await?;
+        // A command that check mode skips does nothing, but another module may wait or read from afar even then.
+        let disturbs = self.job.engine.nature(self.job.task) == Nature::Disturbing
+            && !(self.check && is_command(declaration.name));
+        let mind_answers = || disturbs.then(|| self.job.engine.drop_answers());
+        mind_answers();
+        let result = self.run_to_end(&mut verdict.result.fields).await;
+        mind_answers();
+        verdict.result = result?;
         if self.arguments.values().any(secrets::are_in) && !secrets::are_shown() {
             hide_echoes(&mut verdict.result);
         }
@@ -179,7 +201,12 @@ impl<'r, 'j> Remote<'r, 'j> {
         self.send_to(self.target()?, call, payloads).await
     }
 
-    async fn send_to(&self, target: Target, mut call: Call, payloads: Vec<Payload>) -> Ran<TaskResult> {
+    async fn send_to(&self, target: Target, call: Call, payloads: Vec<Payload>) -> Ran<TaskResult> {
+        self.exchange(&target, self.complete(&target, call)?, payloads).await
+    }
+
+    /// Adds what the task's keywords and variables say about any of its calls.
+    fn complete(&self, target: &Target, mut call: Call) -> Result<Call> {
         call.environment = self.job.environment()?;
         if let Some(folder) = self.vars.defined("ansible_async_dir") {
             let folder = self.job.templar().render(&folder, &self.vars.scope())?;
@@ -188,38 +215,71 @@ impl<'r, 'j> Remote<'r, 'j> {
         if target.endpoint == Endpoint::Local {
             call.directory = Some(self.vars.playbook_dir().to_string_lossy().into());
         }
-        self.job.check_reads()?;
         call.live = self.job.engine.options.is_watched && !self.job.is_no_log();
-        let job = self.job;
-        job.engine.emit(Event::HostWorking { task: &job.round.label, host: &job.host_name });
+        Ok(call)
+    }
+
+    async fn exchange(&self, target: &Target, call: Call, payloads: Vec<Payload>) -> Ran<TaskResult> {
+        let (job, engine, is_real) = (self.job, self.job.engine, !call.check);
+        job.check_reads()?;
+        engine.emit(Event::HostWorking { task: &job.round.label, host: &job.host_name });
         let watcher = Watcher::new(job);
-        let outcome =
-            job.engine.connections.call_watched(&target, call, payloads, &|activity| watcher.see(activity)).await;
+        let see = |activity: Activity| watcher.see(activity);
+        let sent = engine.connections.call_watched(target, call, payloads, &see);
+        let is_observing = engine.nature(job.task) == Nature::Observing;
+        let outcome = match is_observing && self.timeout.is_none() {
+            true => futures::future::join(sent, Box::pin(job.look_ahead(target))).await.0,
+            false => sent.await,
+        };
         watcher.finish();
-        Ok(outcome?.into())
+        let may_have_acted = is_real && !outcome.as_ref().is_ok_and(|outcome| !outcome.changed && !outcome.failed);
+        if may_have_acted {
+            engine.drop_answers();
+        }
+        let outcome = outcome?;
+        engine.note_answer(target.clone(), is_observing && may_have_acted);
+        Ok(outcome.into())
+    }
+
+    /// Sends a guess in check mode, with hashes and no content, and keeps an answer that the real call would get too.
+    async fn ask_ahead(&self, target: &Target, call: Call) -> Ran<TaskResult> {
+        if self.job.vars.reads.include(Marks::WITHHELD) {
+            return Ok(TaskResult::default());
+        }
+        let asked = self.job.engine.epoch();
+        let outcome =
+            self.job.engine.connections.call(target, Call { check: true, ..call.clone() }, Vec::new()).await?;
+        if !outcome.failed && !outcome.skipped && (call.check || !outcome.changed) {
+            self.job.engine.keep_answer(target, call, outcome, asked);
+        }
+        Ok(TaskResult::default())
     }
 
     /// Only a host that runs a command or makes a change counts against `forks`. One that would have to wait for
     /// its turn first asks whether there is anything to change.
     async fn call_in_turn(&self, call: Call, payloads: Vec<Payload>) -> Ran<TaskResult> {
-        let effects = self.module.declaration.effects;
-        let must_wait = || self.job.fork.borrow().is_none() && self.job.engine.forks.available_permits() == 0;
-        if effects == Effects::None || (effects == Effects::Converges && call.check) {
-            return self.send(call, payloads).await;
+        let (engine, effects, target) = (self.job.engine, self.module.declaration.effects, self.target()?);
+        let call = self.complete(&target, call)?;
+        if self.is_guess {
+            return self.ask_ahead(&target, call).await;
         }
-        if effects == Effects::Converges
-            && call.background.is_none()
-            && self.job.engine.settings().forks > 1
-            && must_wait()
-        {
-            let probe = self.send(Call { check: true, ..call.clone() }, payloads.clone()).await?;
+        if let Some(outcome) = engine.take_answer(&target, &call) {
+            tracing::debug!("{}: {} was answered ahead", self.job.host_name, call.module);
+            return Ok(outcome.into());
+        }
+        if effects == Effects::None || (effects == Effects::Converges && call.check) {
+            return self.exchange(&target, call, payloads).await;
+        }
+        let must_wait = self.job.fork.borrow().is_none() && engine.forks.available_permits() == 0;
+        if effects == Effects::Converges && call.background.is_none() && engine.settings().forks > 1 && must_wait {
+            let probe = self.exchange(&target, Call { check: true, ..call.clone() }, payloads.clone()).await?;
             if !probe.changed && !probe.failed && !probe.skipped {
                 return Ok(probe);
             }
         }
         self.take_fork().await;
         self.job.record_sending(!is_command(self.module.declaration.name));
-        self.send(call, payloads).await
+        self.exchange(&target, call, payloads).await
     }
 
     async fn take_fork(&self) {

@@ -102,7 +102,7 @@ fn choices(title: &str) -> String {
     )
 }
 
-impl Round<'_> {
+impl Round {
     pub fn key(&self) -> &TaskKey {
         self.key.get_or_init(|| TaskKey { title: self.task.written_title(), digest: digest(&self.task.written) })
     }
@@ -278,7 +278,7 @@ impl Engine {
                 return Ok(());
             };
             if next.task.digest != round.key().digest && (past.was_stopped || !any_stopped) {
-                changed = Some(changed_since(round.task, &next.task, &name));
+                changed = Some(changed_since(&round.task, &next.task, &name));
             }
         }
         changed.map_or(Ok(()), Err)

@@ -10,28 +10,56 @@ use tokio::sync::Semaphore;
 
 use super::batch::{Batch, Standing};
 use super::journal::TaskKey;
+use super::lookahead::{self, Nature};
 use super::looping::Job;
 use super::walk::Frame;
 use super::{Abort, Counts, Event, Status, TaskLabel, Verdict};
 use crate::data::{Diagnostic, Map, Result, Value, warn};
 use crate::inventory::HostId;
-use crate::playbook::{Keyword, Keywords, Operation, Task, is_command};
+use crate::playbook::{Keyword, Keywords, Operation, Step, Task, is_command};
 use crate::template::Scope;
 use crate::vars::{Place, Subject, TaskVars};
 
 /// What is the same for every host. The first host's variables decide it.
-pub(super) struct Round<'r> {
-    pub task: &'r Rc<Task>,
+pub(super) struct Round {
+    pub task: Rc<Task>,
     pub place: Rc<Place>,
     pub label: TaskLabel,
     pub runs_once: bool,
     pub is_rescuable: bool,
     /// How the journal knows the task, worked out when first needed.
     pub key: OnceCell<TaskKey>,
+    /// The tasks that may follow, and their rounds once a host has looked ahead.
+    later: Vec<Rc<Task>>,
+    upcoming: OnceCell<Vec<Round>>,
     errors_are_fatal: bool,
     throttle: Option<Rc<Semaphore>>,
     /// What each `delegate_to` that is no host's name turned out to be.
     pub delegates: RefCell<HashMap<String, Subject>>,
+}
+
+impl Round {
+    fn plain(task: &Rc<Task>, place: Rc<Place>) -> Round {
+        Round {
+            task: task.clone(),
+            place,
+            label: TaskLabel::default(),
+            runs_once: false,
+            is_rescuable: false,
+            key: OnceCell::new(),
+            later: Vec::new(),
+            upcoming: OnceCell::new(),
+            errors_are_fatal: false,
+            throttle: None,
+            delegates: RefCell::default(),
+        }
+    }
+
+    pub fn upcoming(&self) -> &[Round] {
+        self.upcoming.get_or_init(|| {
+            self.later.iter().map(|task| Round::plain(task, Rc::new(self.place.of_sibling(task)))).collect()
+        })
+    }
 }
 
 /// A host's result, which takes effect once every host has its own.
@@ -42,8 +70,11 @@ pub(super) struct Finished {
 }
 
 impl Batch<'_> {
-    pub async fn run_task(&self, task: &Rc<Task>, hosts: &[HostId], frame: Frame) -> Result<(), Abort> {
-        let round = self.round(task, hosts[0], frame)?;
+    pub async fn run_task(&self, task: &Rc<Task>, later: &[Step], hosts: &[HostId], frame: Frame) -> Result<(), Abort> {
+        let mut round = self.round(task, hosts[0], frame)?;
+        if self.engine.nature(task) == Nature::Observing {
+            lookahead::upcoming(self.engine, later, &mut round.later);
+        }
         if let Operation::Meta(meta) = task.operation {
             return self.run_meta(meta, &round, hosts, frame).await;
         }
@@ -85,7 +116,7 @@ impl Batch<'_> {
         Ok(())
     }
 
-    fn round<'r>(&self, task: &'r Rc<Task>, first: HostId, frame: Frame) -> Result<Round<'r>> {
+    fn round(&self, task: &Rc<Task>, first: HostId, frame: Frame) -> Result<Round> {
         let (engine, place) = (self.engine, self.place(task));
         let scope: Scope = TaskVars::new(&engine.store, &place, Subject::Host(first))?;
         let keywords = Keywords { level: &task.level, templar: engine.templar(), scope: &scope };
@@ -130,17 +161,14 @@ impl Batch<'_> {
             runs_once: runs_once && self.is_lockstep(),
             errors_are_fatal: errors_are_fatal && self.is_lockstep(),
             throttle: throttle.map(shared_throttle),
-            delegates: RefCell::default(),
             is_rescuable: frame.is_rescuable,
-            key: OnceCell::new(),
-            task,
-            place,
             label,
+            ..Round::plain(task, place)
         })
     }
 
     /// Results are reported as they come, and returned in the hosts' order.
-    async fn run_on_each(&self, round: &Round<'_>, hosts: &[HostId]) -> Result<Vec<Finished>> {
+    async fn run_on_each(&self, round: &Round, hosts: &[HostId]) -> Result<Vec<Finished>> {
         let run = async |(position, host): (usize, &HostId)| {
             let _turn = match &round.throttle {
                 Some(throttle) => throttle.acquire().await.ok(),
@@ -221,7 +249,7 @@ impl Batch<'_> {
 
 /// `ansible_failed_task`.
 fn describe(round: &Round) -> Value {
-    let task = round.task;
+    let task = &round.task;
     let mut described = Map::new()
         .with("name", task.name.clone().unwrap_or("".into()))
         .with("action", task.action.clone())

@@ -25,13 +25,13 @@ impl Batch<'_> {
         frame: Frame,
     ) -> LocalBoxFuture<'a, Result<(), Abort>> {
         Box::pin(async move {
-            for step in steps {
+            for (position, step) in steps.iter().enumerate() {
                 let running = self.with_standing(hosts, Standing::Running);
                 if running.is_empty() || self.end.get() == BatchEnd::TooManyFailed {
                     break;
                 }
                 match step {
-                    Step::Task(task) => Box::pin(self.run_task(task, &running, frame)).await?,
+                    Step::Task(task) => Box::pin(self.run_task(task, &steps[position + 1..], &running, frame)).await?,
                     Step::Block(block) => self.run_block(block, &running, frame).await?,
                     Step::Role(role, steps) => self.run_role(role, steps, running, frame).await?,
                 }

@@ -98,6 +98,19 @@ impl Templar {
         Templar { engine: Engine::new(loader, options).into() }
     }
 
+    /// Grows with each lookup that may have had an effect, such as `pipe`.
+    pub fn effects_so_far(&self) -> u64 {
+        self.engine.effects.get()
+    }
+
+    /// Makes those lookups fail while `work` lasts.
+    pub fn without_effects<T>(&self, work: impl FnOnce() -> T) -> T {
+        let before = self.engine.forbids_effects.replace(true);
+        let result = work();
+        self.engine.forbids_effects.set(before);
+        result
+    }
+
     pub fn loader(&self) -> &Rc<Loader> {
         &self.engine.loader
     }

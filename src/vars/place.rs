@@ -61,6 +61,11 @@ impl Place {
         }
     }
 
+    /// The place of another task in the same play.
+    pub fn of_sibling(&self, task: &Task) -> Place {
+        Place::new(&task.level, self.play.clone(), Some(task))
+    }
+
     /// Gives `add` each layer of `vars_files`, lowest first, so that a name can use what earlier files define.
     pub(super) fn read_files(
         &self,

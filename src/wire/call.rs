@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 /// A module's parameters or return values, in Ansible's shape.
 pub type Fields = serde_json::Map<String, serde_json::Value>;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     pub module: String,
     pub args: Fields,

@@ -9,5 +9,6 @@ mod host_keys;
 mod jobs;
 mod logins;
 mod odd_hosts;
+mod playbooks;
 #[path = "../support/mod.rs"]
 mod support;

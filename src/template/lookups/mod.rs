@@ -85,7 +85,18 @@ fn call(context: &Context, mut args: Args) -> Outcome<Option<Vec<Val>>> {
     }
 }
 
+/// The lookups that only read. Any other may start a program, write a file or send a request.
+const READ_ONLY: &str = "config csvfile dict env file fileglob first_found flattened indexed_items ini \
+    inventory_hostnames items list nested sequence subelements template together unvault varnames vars";
+
 fn run(name: &str, call: Call) -> Outcome<Vec<Val>> {
+    let engine = &call.context.engine;
+    if !READ_ONLY.split(' ').any(|known| known == crate::settings::short_name(name)) {
+        if engine.forbids_effects.get() {
+            return Err(Fault::fatal(format!("the lookup '{name}' cannot run ahead of its task")));
+        }
+        engine.effects.update(|count| count + 1);
+    }
     let unknown =
         |error| Fault::explained(Diagnostic { message: format!("The lookup plugin '{name}' was not found."), ..error });
     let lookup = LOOKUPS.find(name).map_err(unknown)?;

@@ -1,6 +1,6 @@
 //! What a render works with: the state that lasts for the run, and the variables in scope.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -17,6 +17,9 @@ pub struct Engine {
     /// The addresses of the templates being rendered and of their scopes. Meeting a pair again is a cycle.
     active: RefCell<Vec<(*const (), *const ())>>,
     leniency: RefCell<Option<Leniency>>,
+    /// How many lookups have run that may have had an effect.
+    pub effects: Cell<u64>,
+    pub forbids_effects: Cell<bool>,
 }
 
 struct Leniency {
@@ -27,7 +30,15 @@ struct Leniency {
 impl Engine {
     pub fn new(loader: Rc<Loader>, options: Options) -> Engine {
         let cache = Cache::new(&options.jinja2_extensions);
-        Engine { loader, options, cache, active: RefCell::default(), leniency: RefCell::default() }
+        Engine {
+            loader,
+            options,
+            cache,
+            active: RefCell::default(),
+            leniency: RefCell::default(),
+            effects: Cell::new(0),
+            forbids_effects: Cell::new(false),
+        }
     }
 
     /// Runs `work` so that the faults that `excuses` picks become notes in the result.
