@@ -22,6 +22,9 @@ pub mod template;
 pub mod transport;
 
 #[cfg(feature = "controller")]
+pub mod clients;
+
+#[cfg(feature = "controller")]
 pub mod inventory;
 
 #[cfg(feature = "controller")]

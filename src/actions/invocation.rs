@@ -5,7 +5,7 @@ use futures::future::LocalBoxFuture;
 use super::{ActionError, Shared, TaskResult};
 use crate::data::Map;
 use crate::template::{Scope, Templar};
-use crate::transport::{Payload, RawOutput, Target};
+use crate::transport::{Dialer, Payload, RawOutput, Target};
 use crate::wire::Fields;
 
 pub struct Invocation<'a> {
@@ -61,6 +61,9 @@ pub trait Host {
         command: &'a str,
         executable: Option<&'a str>,
     ) -> LocalBoxFuture<'a, Result<RawOutput, ActionError>>;
+
+    /// For TCP connections that start at the host.
+    fn dialer(&self) -> Result<Dialer, ActionError>;
 
     /// Makes the next call log in afresh.
     fn disconnect(&self) -> LocalBoxFuture<'_, Result<(), ActionError>>;

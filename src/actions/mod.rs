@@ -5,6 +5,7 @@ mod commands;
 mod control;
 mod files;
 mod invocation;
+mod kubernetes;
 mod packages;
 mod result;
 mod shared;
@@ -82,6 +83,14 @@ pub static ACTIONS: &[&Action] = &[
     &files::uploads::ASSEMBLE,
     &files::uploads::SCRIPT,
     &files::uploads::UNARCHIVE,
+    &kubernetes::apply::ACTION,
+    &kubernetes::query::GET,
+    &kubernetes::query::WAIT,
+    &kubernetes::fission::ENVIRONMENT,
+    &kubernetes::fission::FUNCTION,
+    &kubernetes::package::ACTION,
+    &kubernetes::triggers::CRON,
+    &kubernetes::triggers::HTTP,
     &files::uploads::URI,
     &packages::PACKAGE,
     &system::reboot::ACTION,

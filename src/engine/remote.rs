@@ -15,7 +15,7 @@ use crate::actions::{Action, ActionError, Console, Host, Invocation, TaskResult,
 use crate::data::{Diagnostic, Map, Marks, Result, Value, json, secrets};
 use crate::modules::Effects;
 use crate::playbook::{Keyword, NativeModule, Task, is_command};
-use crate::transport::{Activity, Endpoint, Payload, RawOutput, Target, TransportError};
+use crate::transport::{Activity, Dialer, Endpoint, Payload, RawOutput, Target, TransportError};
 use crate::vars::TaskVars;
 use crate::wire::{Call, Diff, Fields};
 
@@ -335,6 +335,10 @@ impl Host for Remote<'_, '_> {
             self.job.record_sending(false);
             Ok(self.job.engine.connections.raw(&self.target()?, command, executable).await?)
         })
+    }
+
+    fn dialer(&self) -> Ran<Dialer> {
+        Ok(self.job.engine.connections.dialer(self.target()?))
     }
 
     fn disconnect(&self) -> LocalBoxFuture<'_, Ran<()>> {

@@ -1,7 +1,8 @@
 //! One call on the host: runs its module, and stands for the controller while it does.
 
 use std::cell::{Cell, RefCell};
-use std::io::{self, Cursor, ErrorKind, Read};
+use std::io::{self, Cursor, ErrorKind, Read, Write};
+use std::net::{Shutdown, TcpStream};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
 
@@ -106,6 +107,27 @@ impl Controller for Caller<'_> {
     fn show(&self, descriptor: u8, bytes: &[u8]) {
         // The command goes on even if nobody is left to watch.
         let _ = self.output.report(self.id, Progress::Output { descriptor, bytes: bytes.to_vec().into() });
+    }
+
+    fn relay(&self, mut socket: &TcpStream) -> io::Result<()> {
+        let pieces = self.pieces.take().ok_or_else(cut_short)?;
+        let (id, output, mut incoming) = (self.id, self.output, socket);
+        output.report(id, Progress::Want(vec![0]))?;
+        std::thread::scope(|scope| {
+            std::thread::Builder::new().spawn_scoped(scope, move || {
+                let mut buffer = vec![0; CHUNK];
+                while let Ok(length @ 1..) = incoming.read(&mut buffer) {
+                    output.report(id, Progress::Download(buffer[..length].to_vec().into()))?;
+                }
+                output.report(id, Progress::Download(ByteBuf::new()))
+            })?;
+            while let Ok(Piece::More(bytes)) = pieces.recv()
+                && socket.write_all(&bytes).is_ok()
+            {}
+            // This ends the reading too, and fails only if the peer has done so already.
+            let _ = socket.shutdown(Shutdown::Both);
+            Ok(())
+        })
     }
 
     fn cancellation(&self) -> &Cancellation {

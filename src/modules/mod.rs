@@ -5,6 +5,7 @@ pub mod facts;
 pub mod files;
 pub mod framework;
 pub mod host;
+pub mod kubernetes;
 pub mod network;
 pub mod packages;
 pub mod system;
@@ -20,7 +21,14 @@ static FAMILIES: &[&[&Module]] =
     &[commands::MODULES, facts::MODULES, files::MODULES, network::MODULES, packages::MODULES, system::MODULES];
 
 /// The host's halves of actions, which playbooks cannot name.
-static HALVES: &[&Module] = &[&files::copy::receive::MODULE, &files::fetch::MODULE, &files::synchronize::MODULE];
+static HALVES: &[&Module] = &[
+    &files::copy::receive::MODULE,
+    &files::fetch::MODULE,
+    &kubernetes::CONFIG,
+    &kubernetes::MANIFESTS,
+    &network::stream::MODULE,
+    &files::synchronize::MODULE,
+];
 
 fn modules() -> impl Iterator<Item = &'static Module> {
     FAMILIES.iter().copied().flatten().copied()

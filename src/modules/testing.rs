@@ -43,7 +43,7 @@ impl Scratch {
             diff: self.diff,
             environment: self.environment.clone(),
             directory: Some(self.folder.path().display().to_string()),
-            background: None,
+            ..Call::default()
         };
         super::run(&call, self)
     }

@@ -13,6 +13,7 @@ mod routes;
 mod session;
 mod slot;
 mod ssh;
+mod stream;
 mod switchboard;
 mod target;
 
@@ -26,6 +27,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use session::Order;
 use slot::Slot;
 use ssh::Client;
+pub use stream::{DialError, Dialer};
 pub use target::{BecomeMethod, Endpoint, Escalation, Password, SshLogin, Target};
 
 use crate::wire::{Call, Outcome, lock};
@@ -111,6 +113,10 @@ impl Connections {
     ) -> Result<Outcome, TransportError> {
         let order = Order { call, payloads: payloads.into(), insist: false, watcher };
         self.slot(&target.endpoint).call(&self.client, target, order).await
+    }
+
+    pub fn dialer(&self, target: Target) -> Dialer {
+        Dialer { slot: self.slot(&target.endpoint), client: self.client.clone(), target: target.into() }
     }
 
     /// Runs a command line with no helper, in the login shell or else in `executable`.

@@ -8,6 +8,7 @@ use std::sync::{Arc, mpsc};
 use serde_bytes::ByteBuf;
 use tokio::task::JoinHandle;
 
+use super::stream::Bridge;
 use crate::wire::{CHUNK, Piece, WINDOW};
 
 /// How much content is sent with a call, before knowing whether the host needs it.
@@ -23,6 +24,8 @@ pub enum Payload {
         file: Arc<File>,
         limit: u64,
     },
+    /// Both directions, for as long as the call lasts. It is the call's only payload.
+    Stream(Arc<Bridge>),
 }
 
 impl Payload {
@@ -33,7 +36,7 @@ impl Payload {
                 Ok(file) => Ok(Box::new(file)),
                 Err(error) => Err(io::Error::other(format!("cannot read {}: {error}", path.display()))),
             },
-            Payload::Download { .. } => Err(no_such_payload()),
+            Payload::Download { .. } | Payload::Stream(_) => Err(no_such_payload()),
         }
     }
 
@@ -41,7 +44,7 @@ impl Payload {
         let size = match self {
             Payload::Bytes(bytes) => bytes.len() as u64,
             Payload::File(path) => fs::metadata(path).ok().filter(fs::Metadata::is_file)?.len(),
-            Payload::Download { .. } => return None,
+            Payload::Download { .. } | Payload::Stream(_) => return None,
         };
         let mut bytes = Vec::with_capacity((size <= room).then_some(size as usize)?);
         self.open().ok()?.take(room + 1).read_to_end(&mut bytes).ok()?;

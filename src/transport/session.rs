@@ -27,12 +27,12 @@ pub struct Session {
 }
 
 /// A call, with all that it takes to send it.
-pub struct Order<'a> {
+pub struct Order<W> {
     pub call: Call,
     pub payloads: Arc<[Payload]>,
     /// Run it even in a helper that is stale.
     pub insist: bool,
-    pub watcher: &'a dyn Fn(Activity),
+    pub watcher: W,
 }
 
 /// Only after `Done` has the call run.
@@ -71,7 +71,11 @@ impl Session {
         self.routes.prepare(escalation);
     }
 
-    pub async fn call(&self, escalation: Option<&Escalation>, order: &Order<'_>) -> Result<Answer, TransportError> {
+    pub async fn call(
+        &self,
+        escalation: Option<&Escalation>,
+        order: &Order<impl Fn(Activity)>,
+    ) -> Result<Answer, TransportError> {
         if MAY_CHANGE_ACCOUNTS.contains(&order.call.module.as_str()) {
             self.routes.retire_unprivileged(escalation);
         }
@@ -99,7 +103,7 @@ impl Session {
     }
 
     /// Gives nothing when the route ends first.
-    async fn exchange(&self, route: Route, order: &Order<'_>) -> Result<Option<Answer>, TransportError> {
+    async fn exchange(&self, route: Route, order: &Order<impl Fn(Activity)>) -> Result<Option<Answer>, TransportError> {
         let Some((id, mut events)) = self.switchboard.add_call(route) else { return Ok(None) };
         let _cancel = CancelOnDrop { session: self, route, id };
         let inline = payload::inline(&order.payloads);
@@ -114,6 +118,13 @@ impl Session {
                     self.stale.fetch_or(route == DIRECT, Ordering::Relaxed);
                     self.routes.retire(route);
                     return Ok(Some(Answer::TryAgain));
+                }
+                Progress::Want(_) if let [Payload::Stream(bridge)] = &*order.payloads => {
+                    let outbox = self.outbox.clone();
+                    bridge.clone().start(move |piece| drop(outbox.send(route, &Request::Payload { id, piece })));
+                }
+                Progress::Download(bytes) if let [Payload::Stream(bridge)] = &*order.payloads => {
+                    bridge.deliver(&bytes).await;
                 }
                 Progress::Want(wanted) => {
                     let outbox = self.outbox.clone();

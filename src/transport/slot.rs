@@ -10,7 +10,7 @@ use super::escalation::login_command;
 use super::process::Process;
 use super::session::{Answer, Order, Session};
 use super::ssh::{Client, LastFailure, Link, Need, Tty};
-use super::{Endpoint, Escalation, SshLogin, Target, TransportError, bootstrap, local, prompts};
+use super::{Activity, Endpoint, Escalation, SshLogin, Target, TransportError, bootstrap, local, prompts};
 use crate::wire::Outcome;
 use crate::wire::handshake::{NOWHERE, Signal};
 
@@ -33,7 +33,7 @@ impl Slot {
         &self,
         client: &Client,
         target: &Target,
-        mut order: Order<'_>,
+        mut order: Order<impl Fn(Activity)>,
     ) -> Result<Outcome, TransportError> {
         loop {
             match self.send(client, target, &order).await? {
@@ -45,7 +45,12 @@ impl Slot {
         }
     }
 
-    async fn send(&self, client: &Client, target: &Target, order: &Order<'_>) -> Result<Answer, TransportError> {
+    async fn send(
+        &self,
+        client: &Client,
+        target: &Target,
+        order: &Order<impl Fn(Activity)>,
+    ) -> Result<Answer, TransportError> {
         let asked = Instant::now();
         let escalation = target.escalation.as_ref();
         let mut state = self.0.lock().await;

@@ -2,7 +2,7 @@
 
 pub mod copy;
 pub mod fetch;
-mod sources;
+pub(super) mod sources;
 pub mod synchronize;
 pub mod template;
 pub mod uploads;

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::libyaml::{Event, Parser, Properties};
-use super::scalar::Type;
-use super::{DuplicateKeys, Input, MAX_DEPTH, advice, as_key};
+use super::scalar::{self, Type};
+use super::{DuplicateKeys, Input, MAX_DEPTH, Types, advice, as_key};
 use crate::data::{Diagnostic, Kind, Map, Result, Value, warn};
 
 /// How many values aliases may add to a text. Aliases of aliases grow exponentially.
@@ -121,7 +121,7 @@ impl Composer<'_> {
 
     fn alias(&mut self, name: &str, at: Position) -> Result<Value> {
         let Some(anchored) = self.anchors.get(name) else {
-            let shown = if self.input.is_secret() { "" } else { name };
+            let shown = if self.input.may_be_quoted() { name } else { "" };
             let error = self.input.error(format!("found undefined alias *{shown}"), at.offset);
             return Err(error.help("define the anchor first, or quote a value that starts with '*'"));
         };
@@ -138,6 +138,7 @@ impl Composer<'_> {
         self.written += text.len() / BYTES_PER_VALUE;
         let kind = match tag {
             None if !plain => Type::Str,
+            None if self.input.types == Types::Kubernetes => return Ok(scalar::as_kubectl_reads(text)),
             None => Type::of_plain(text),
             // Ansible guesses the type under this tag even inside quotes.
             Some("!unsafe") if self.input.file.is_some() => Type::of_plain(text),
@@ -214,7 +215,7 @@ impl Composer<'_> {
     }
 
     fn misplaced(&self, tag: &str, at: Position) -> Diagnostic {
-        let shown = if self.input.is_secret() { "!".into() } else { tag.replace(STANDARD_TAG, "!!") };
+        let shown = if self.input.may_be_quoted() { tag.replace(STANDARD_TAG, "!!") } else { "!".into() };
         self.input
             .error(format!("the tag '{shown}' is unknown, or does not fit this value"), at.offset)
             .help("quote a value that starts with '!'")

@@ -33,6 +33,12 @@ pub fn parse_data(text: &str) -> Result<Vec<Value>> {
     compose::documents(&Input::new(text, None))
 }
 
+/// The same for Kubernetes' files, whose plain scalars have Go's types. Errors about a secret text quote none of it.
+pub fn parse_manifests(text: &str, is_secret: bool) -> Result<Vec<Value>> {
+    let input = Input { types: Types::Kubernetes, hides_text: is_secret, ..Input::new(text, None) };
+    json::document(&input).map_or_else(|| compose::documents(&input), |only| Ok(vec![only]))
+}
+
 /// Python's `json.loads`, with integers of any size, `NaN` and `Infinity`. None if the text is not JSON.
 pub(super) fn parse_json(text: &str) -> Option<Value> {
     json::document(&Input::new(text, None))
@@ -65,11 +71,19 @@ struct Input<'a> {
     /// Without its byte order mark.
     text: &'a str,
     file: Option<File<'a>>,
+    types: Types,
+    hides_text: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Types {
+    Ansible,
+    Kubernetes,
 }
 
 impl<'a> Input<'a> {
     fn new(text: &'a str, file: Option<File<'a>>) -> Input<'a> {
-        Input { text: text.trim_start_matches('\u{feff}'), file }
+        Input { text: text.trim_start_matches('\u{feff}'), file, types: Types::Ansible, hides_text: false }
     }
 
     fn origin(&self, offset: usize) -> Option<Origin> {
@@ -79,6 +93,10 @@ impl<'a> Input<'a> {
 
     fn is_secret(&self) -> bool {
         self.file.as_ref().is_some_and(|file| file.source.is_secret())
+    }
+
+    fn may_be_quoted(&self) -> bool {
+        !self.hides_text && !self.is_secret()
     }
 
     /// Gives a value its place and its marks.

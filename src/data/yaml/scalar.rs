@@ -85,6 +85,23 @@ impl Type {
     }
 }
 
+/// A plain scalar in a Kubernetes manifest. Dates and `22:22` are text there, while `y`, `1e3` and `0o17` are not.
+pub fn as_kubectl_reads(text: &str) -> Value {
+    let number = || match (text.strip_prefix("0o"), text.replace('_', "").parse::<f64>().ok()) {
+        (Some(octal), _) => i64::from_str_radix(octal, 8).ok().map(Value::from),
+        (None, Some(whole)) if whole.fract() == 0.0 && whole.abs() < i64::MAX as f64 => Some((whole as i64).into()),
+        (None, number) => number.filter(|number| number.is_finite()).map(Value::from),
+    };
+    let read = match Type::of_plain(text) {
+        _ if matches!(text, "y" | "Y" | "n" | "N") => Some(matches!(text, "y" | "Y").into()),
+        _ if text.contains(':') || text.starts_with('_') => None,
+        Type::Timestamp => None,
+        Type::Str | Type::Float => number(),
+        kind => kind.read(text),
+    };
+    read.unwrap_or_else(|| text.into())
+}
+
 /// Whether there is a minus sign, and what follows the sign.
 fn unsigned(text: &str) -> (bool, &str) {
     (text.starts_with('-'), text.strip_prefix(['-', '+']).unwrap_or(text))

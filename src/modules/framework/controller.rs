@@ -1,6 +1,7 @@
 //! What a running module can ask of the controller.
 
 use std::io::{self, Read};
+use std::net::TcpStream;
 use std::sync::Mutex;
 
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -20,6 +21,11 @@ pub trait Controller {
 
     /// Passes on what a command has just written to descriptor 1 or 2.
     fn show(&self, _descriptor: u8, _bytes: &[u8]) {}
+
+    /// Carries bytes both ways between a socket and the call's `Payload::Stream`, until the controller hangs up.
+    fn relay(&self, _socket: &TcpStream) -> io::Result<()> {
+        Err(io::Error::other("nothing takes a stream from this call"))
+    }
 
     fn cancellation(&self) -> &Cancellation;
 }

@@ -4,6 +4,7 @@ mod checksum;
 mod download;
 mod get_url;
 pub mod http;
+pub mod stream;
 #[cfg(test)]
 pub mod test_server;
 pub mod uri;

@@ -38,11 +38,7 @@ impl<In: Transport> Connector<In> for Dialer {
 impl Dialer {
     fn tcp(&self, details: &ConnectionDetails) -> io::Result<TcpStream> {
         let port = details.uri.port_u16().unwrap_or(if details.needs_tls() { 443 } else { 80 });
-        let mut connected = Err(io::Error::other("[Errno -2] Name or service not known"));
-        for address in resolve(bare_host(details.uri), port) {
-            connected = connected.or_else(|_| TcpStream::connect_timeout(&address, self.timeout));
-        }
-        connected.inspect(|stream| _ = stream.set_nodelay(true))
+        connect(bare_host(details.uri), port, self.timeout)
     }
 
     fn pipe(&self, socket: impl Stream + AsFd) -> io::Result<Pipe> {
@@ -50,6 +46,15 @@ impl Dialer {
         set_socket_timeout(&socket, Timeout::Send, Some(self.timeout))?;
         Ok(Pipe::new(socket, false))
     }
+}
+
+/// Tries each of the host's addresses in turn.
+pub fn connect(host: &str, port: u16, timeout: Duration) -> io::Result<TcpStream> {
+    let mut connected = Err(io::Error::other("[Errno -2] Name or service not known"));
+    for address in resolve(host, port) {
+        connected = connected.or_else(|_| TcpStream::connect_timeout(&address, timeout));
+    }
+    connected.inspect(|stream| _ = stream.set_nodelay(true))
 }
 
 /// Without the brackets of an IPv6 address.

@@ -24,6 +24,7 @@ use ureq::{Agent, SendBody};
 use url::Url;
 
 pub use address::{file_name, without_login};
+pub(super) use dial::connect;
 pub use options::Options;
 pub use redirect::Redirects;
 pub use response::{Response, describe};

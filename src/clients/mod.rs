@@ -1,0 +1,3 @@
+//! Clients of the APIs that actions manage.
+
+pub mod kubernetes;
