@@ -28,7 +28,7 @@ impl Archive {
         let read = File::open(path).and_then(|file| file.take(LIMIT + 1).read_to_end(&mut bytes));
         match read.map_err(|error| Error::failed(format!("cannot read {}: {error}", path.display())))? as u64 {
             0 => Err(Error::failed(format!("{} is empty", path.display()))),
-            ..=LIMIT => Ok(Archive::Literal(bytes)),
+            1..=LIMIT => Ok(Archive::Literal(bytes)),
             _ => Err(too_large(path)),
         }
     }

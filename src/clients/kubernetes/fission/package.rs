@@ -109,7 +109,7 @@ impl Fission<'_> {
             stored = self.await_status(&slot.address, by, |status| matches!(status, "succeeded" | "failed")).await?;
         }
         let build_status = match status(&stored) {
-            known if !known.is_empty() && !(is_due && self.0.check) => known,
+            known if !(known.is_empty() || (is_due && self.0.check)) => known,
             _ if package.is_built => "pending",
             _ => "none",
         };
