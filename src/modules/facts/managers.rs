@@ -1,6 +1,12 @@
 //! Which programs manage this host's packages and services.
 
-use serde_json::json;
+use std::ffi::CStr;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use memchr::memmem;
+use serde_json::{Value as Json, json};
 
 use super::Survey;
 use super::distribution::Distribution;
@@ -62,19 +68,39 @@ pub(super) fn gather_services(survey: &mut Survey) {
     survey.set("service_mgr", service_manager(survey.root, &survey.context.environment));
 }
 
-/// systemd's private library has the version in its name, which spares starting `systemctl`.
+/// systemd's private library has the version in its name and the features in its text, which spares starting `systemctl`.
 pub(super) fn systemd(survey: &mut Survey) {
-    let root = survey.root;
-    if !root.has("/run/systemd/system") {
-        return;
-    }
+    survey.set_if_known("systemd", describe_systemd(survey.root));
+}
+
+fn describe_systemd(root: &Root) -> Option<Json> {
+    root.has("/run/systemd/system").then_some(())?;
     let multiarch = format!("/usr/lib/{}-linux-gnu/systemd", std::env::consts::ARCH);
-    let mut names = [&*multiarch, "/usr/lib64/systemd", "/usr/lib/systemd", "/lib/systemd"]
-        .into_iter()
-        .flat_map(|it| root.list(it));
-    let version =
-        names.find_map(|name| name.strip_prefix("libsystemd-shared-")?.split(['.', '-']).next()?.parse::<u32>().ok());
-    survey.set_if_known("systemd", version.map(|version| json!({"version": version})));
+    [&*multiarch, "/usr/lib64/systemd", "/usr/lib/systemd", "/lib/systemd"].into_iter().find_map(|folder| {
+        root.list(folder).into_iter().find_map(|name| {
+            let version: u32 = name.strip_prefix("libsystemd-shared-")?.split(['.', '-']).next()?.parse().ok()?;
+            let features = features_in(&root.path(folder).join(name)).unwrap_or_default();
+            Some(json!({"features": features, "version": version}))
+        })
+    })
+}
+
+/// The string that starts as `+PAM -AUDIT` does. Reading in small pieces is several times quicker than all at once.
+fn features_in(library: &Path) -> Option<String> {
+    const PIECE: usize = 64 << 10;
+    const LONGEST: usize = 2 << 10;
+    let (file, mut buffer) = (File::open(library).ok()?, vec![0; PIECE + LONGEST]);
+    for offset in (0..file.metadata().ok()?.len()).step_by(PIECE) {
+        let length = file.read_at(&mut buffer, offset).ok()?;
+        let found = memmem::find_iter(&buffer[..length], "PAM ").find_map(|at| {
+            let text = CStr::from_bytes_until_nul(&buffer[at.checked_sub(1)?..length]).ok()?.to_str().ok()?;
+            (text.get(6..11) == Some("AUDIT")).then(|| text.to_owned())
+        });
+        if found.is_some() {
+            return found;
+        }
+    }
+    None
 }
 
 #[cfg(test)]
@@ -103,6 +129,17 @@ mod tests {
         {
             let (root, _folder) = Root::with_files(&[("/proc/1/comm", first), (file, "")]);
             assert_eq!(service_manager(&root, &Environment::default()), expected);
+        }
+    }
+
+    #[test]
+    fn systemd_is_described_by_its_library() {
+        let features = "-PAM +AUDIT +SELINUX default-hierarchy=unified";
+        for padding in [0, 65_510, 65_524, 200_000] {
+            let library = format!("PAM failed\0{}\0{features}\0", "x".repeat(padding));
+            let files = [("/run/systemd/system/x", ""), ("/usr/lib64/systemd/libsystemd-shared-252.el9.so", &*library)];
+            let (root, _folder) = Root::with_files(&files);
+            assert_eq!(describe_systemd(&root), Some(json!({"features": features, "version": 252})));
         }
     }
 }
