@@ -9,7 +9,7 @@ pub fn index(modules: &[&Declaration]) -> String {
 
 pub fn text(module: &Declaration) -> String {
     let mut text = format!("{}: {}{}\n", module.name, module.summary, other_names(module));
-    for parameter in module.parameters {
+    for parameter in module.public_parameters() {
         let names = parameter.names().collect::<Vec<_>>().join(", ");
         text += &format!("\n  {names} ({})\n      {}\n", traits(parameter), parameter.help);
     }
@@ -28,7 +28,7 @@ pub fn markdown(modules: &[&Declaration]) -> String {
         if !module.parameters.is_empty() {
             page += "\n| Parameter | Type | Meaning |\n|---|---|---|\n";
         }
-        for parameter in module.parameters {
+        for parameter in module.public_parameters() {
             let names = parameter.names().collect::<Vec<_>>().join("`, `");
             let [traits, help] = [&traits(parameter), parameter.help].map(|cell| cell.replace('|', "\\|"));
             page += &format!("| `{names}` | {traits} | {help} |\n");

@@ -66,13 +66,18 @@ impl Declaration {
         self.parameters.iter().find(|parameter| parameter.names().any(|known| known == name))
     }
 
+    /// Without those that only Ansible's own plugins pass, which are optional and start with `_`.
+    pub fn public_parameters(&self) -> impl Iterator<Item = &'static Parameter> {
+        self.parameters.iter().filter(|parameter| parameter.required || !parameter.name.starts_with('_'))
+    }
+
     /// Ansible's complaint about those of `names` that are no parameter, if there are any.
     pub fn unsupported<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Option<String> {
         let unknown: Vec<_> = names.into_iter().filter(|name| self.parameter(name).is_none()).collect();
         if unknown.is_empty() {
             return None;
         }
-        let mut supported = sorted_list(self.parameters.iter().map(|parameter| parameter.name));
+        let mut supported = sorted_list(self.public_parameters().map(|parameter| parameter.name));
         let aliases = sorted_list(self.parameters.iter().flat_map(|parameter| parameter.aliases).copied());
         if !aliases.is_empty() {
             supported = format!("{supported} ({aliases})");
