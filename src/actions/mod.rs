@@ -13,6 +13,7 @@ mod system;
 
 use futures::future::LocalBoxFuture;
 
+pub use control::include_vars::names as included_names;
 pub use invocation::{Console, Host, Invocation};
 pub use result::{ActionError, Effect, TaskResult, Verbosity, diffs_value};
 pub use shared::Shared;

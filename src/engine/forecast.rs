@@ -1,25 +1,30 @@
 //! The dry run's reasoning: which results are only stand-ins, and which failures a real run would not have.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::Path;
 use std::sync::Arc;
 
 use super::looping::Job;
+use super::pending::{Footprint, Pending, Title, message_of};
 use super::{Status, Verdict};
 use crate::actions::{Effect, TaskResult};
 use crate::data::{Diagnostic, Map, Marks, Origin};
-use crate::modules::{Declaration, Effects};
-use crate::playbook::{Keyword, is_command};
+use crate::modules::Effects;
+use crate::playbook::{Keyword, Task};
 
 /// What a value reads as when only a real run can tell.
 const STAND_IN: &str = "(known after apply)";
 
-/// After these, a host may have any file, user or service.
-const INSTALLERS: [&str; 7] = ["apt", "dnf", "package", "pip", "git", "unarchive", "synchronize"];
+/// The names by which tasks are delegated to the controller.
+const CONTROLLER: [&str; 2] = ["localhost", "127.0.0.1"];
+
+/// How actions and lookups say that a file is not on the controller.
+const SIGNS_OF_LOCAL_ABSENCE: [&str; 2] = ["Could not find or access", "Unable to access the file"];
+
+const CHECK_MODE_VARIABLE: &str = "ansible_check_mode";
 
 /// How modules and tools say that something is not there, in lower case.
-const SIGNS_OF_ABSENCE: [&str; 16] = [
+const SIGNS_OF_ABSENCE: &[&str] = &[
     "not found",
     "not exist",
     "doesn't exist",
@@ -33,7 +38,17 @@ const SIGNS_OF_ABSENCE: [&str; 16] = [
     "unable to find",
     "unable to locate",
     "failed to look up",
-    "no package ",
+    "no package",
+    "no available",
+    "no match for",
+    "not satisfiable",
+    "must exist",
+    "must be an existing",
+    "non-existent",
+    "unknown user",
+    "unable to open",
+    "failed to import",
+    "has no database",
     "not available",
     "connection refused",
 ];
@@ -52,54 +67,36 @@ pub enum Forecast {
 /// For each host, the tasks that a real run would or might act on.
 pub type Plan = BTreeMap<Arc<str>, Vec<(Arc<str>, Forecast)>>;
 
-/// What an attempt was about.
-#[derive(Clone)]
-pub(super) struct Footprint {
-    pub module: &'static Declaration,
-    pub path: Option<Arc<str>>,
-    /// The task has `check_mode: false`.
-    pub was_real: bool,
-}
-
 #[derive(Default)]
 pub(super) struct DryRun {
     pub plan: RefCell<Plan>,
     /// By the machine that a task ran on, which `delegate_to` may have chosen.
-    pending: RefCell<HashMap<Arc<str>, Pending>>,
-    /// The task behind each placeholder, whose origin is that task's.
-    titles: RefCell<HashMap<Origin, Arc<str>>>,
-    /// Variables that an undecided task would have set.
-    unset: RefCell<HashMap<Arc<str>, Arc<str>>>,
-    /// Hosts that have passed over a task which could have set anything.
-    in_the_dark: RefCell<HashMap<Arc<str>, Arc<str>>>,
-    /// Hosts on which Ansible's check run would have stopped.
-    beyond: RefCell<HashSet<Arc<str>>>,
+    pub pending: RefCell<HashMap<Arc<str>, Pending>>,
+    pub hosts: RefCell<HashMap<Arc<str>, Unknowns>>,
+    /// The task behind each placeholder, by the origin that the placeholder was given.
+    pub sources: RefCell<HashMap<Origin, Title>>,
+    /// Some host has gone on where Ansible's check run would have stopped.
+    is_beyond_ansible: Cell<bool>,
 }
 
-/// The latest tasks that would have changed a machine.
+/// What a dry run has had to pass over for one host.
 #[derive(Default)]
-struct Pending {
-    any: Option<Arc<str>>,
-    command: Option<Arc<str>>,
-    installer: Option<Arc<str>>,
-    paths: HashMap<Arc<str>, Arc<str>>,
-}
-
-impl Pending {
-    /// A task that would have changed the path or a folder above it.
-    fn around(&self, path: Option<&str>) -> Option<Arc<str>> {
-        Path::new(path?).ancestors().find_map(|path| self.paths.get(path.to_str()?)).cloned()
-    }
+pub(super) struct Unknowns {
+    /// A task that could have set any variable.
+    pub opaque_task: Option<Title>,
+    /// The latest task whose facts are placeholders, which do not name it when read through `ansible_facts`.
+    latest_facts: Option<Title>,
+    /// What tasks that would change something have registered. A user who is not yet made has no `uid`.
+    partial_results: HashMap<Arc<str>, Title>,
+    /// Tasks that are in the plan only because another might lead to them.
+    pub unreached: HashSet<Title>,
+    /// The task whose doubtful failure has just led to a `rescue`.
+    pub rescued: Option<(Option<Origin>, Title)>,
 }
 
 impl DryRun {
-    pub fn add(&self, host: &Arc<str>, title: Arc<str>, forecast: Forecast) {
-        let mut plan = self.plan.borrow_mut();
-        let entries = plan.entry(host.clone()).or_default();
-        let entry = (title, forecast);
-        if entries.last() != Some(&entry) {
-            entries.push(entry);
-        }
+    pub fn with_unknowns<T>(&self, host: &Arc<str>, work: impl FnOnce(&mut Unknowns) -> T) -> T {
+        work(self.hosts.borrow_mut().entry(host.clone()).or_default())
     }
 }
 
@@ -107,88 +104,90 @@ impl Job<'_> {
     /// Settles what the plan says of a verdict, and turns a failure that a real run would not have into a skip.
     pub fn forecast(&self, verdict: &mut Verdict) {
         let Some(dry_run) = &self.engine.dry_run else { return };
-        let machine = verdict.delegate.as_ref().map_or(&self.host_name, |delegate| &delegate.name).clone();
-        let mut all_pending = dry_run.pending.borrow_mut();
-        let pending = all_pending.entry(machine).or_default();
+        let title: Title = self.round.label.title.as_str().into();
+        let machine = self.machine_changed(verdict);
+        let mut machines = dry_run.pending.borrow_mut();
+        let pending = machines.entry(machine.clone()).or_default();
+        verdict.footprint.iter().for_each(|footprint| pending.add_refresh(&title, footprint));
+
         // A command that did not run is the source of its own placeholder, whatever else it read.
-        let read = self
-            .placeholder_source(dry_run)
-            .filter(|_| !verdict.is_placeholder)
-            .map(|source| source.or(pending.any.clone()).unwrap_or("an earlier command".into()));
+        let was_left_out = verdict.is_placeholder;
+        let read = self.placeholder_source(dry_run).or_else(|| check_mode_condition(verdict)).filter(|_| !was_left_out);
+        let pending = &machines[&machine];
+        let outdated = verdict.footprint.as_ref().and_then(|footprint| pending.outdating(footprint)).cloned();
+        let rests_on = read.clone().or(outdated.clone());
         let stops_host = verdict.status() == Status::Failed && !verdict.is_ignored && !self.round.is_rescuable;
+        let excuse = || match verdict.error.as_ref().filter(|error| error.undefined) {
+            Some(error) => self.setter_of_undefined(error, dry_run, read.clone()).or(outdated.clone()),
+            None if lacks_local_file(verdict) => read.clone().or_else(|| maker_of_local_file(verdict, &machines)),
+            None => read.clone().or_else(|| maker_of_missing(verdict, pending)).or(outdated.clone()),
+        };
         verdict.forecast = match verdict.status() {
-            _ if verdict.is_placeholder && (stops_host || !verdict.result.failed) => Some(Forecast::Command),
-            Status::Failed if stops_host => {
-                self.excuse(verdict, dry_run, pending, read.clone()).map(Forecast::KnownAfterApply)
-            }
+            _ if was_left_out && (stops_host || !verdict.result.failed) => Some(Forecast::Command),
+            Status::Failed if stops_host => excuse().map(Forecast::KnownAfterApply),
+            Status::Failed => excuse().map(Forecast::Undecided),
             Status::Changed => Some(Forecast::Change),
-            Status::Skipped | Status::Failed => {
-                read.clone().or_else(|| stale_by(verdict, pending)).map(Forecast::Undecided)
+            Status::Ok if is_quiet(self.task) => None,
+            Status::Ok | Status::Skipped => {
+                rests_on.clone().or_else(|| doubt(verdict, pending)).map(Forecast::Undecided)
             }
-            Status::Ok => doubt(verdict, pending, read.clone()).map(Forecast::Undecided),
             Status::Unreachable => None,
         };
-        verdict.is_placeholder |= read.is_some() || stale_by(verdict, pending).is_some();
+
+        if would_act(verdict) {
+            add_pending(machines.entry(machine).or_default(), &title, self.task, verdict.footprint.as_ref());
+        }
+        verdict.is_placeholder |=
+            rests_on.is_some() || verdict.forecast.as_ref().is_some_and(|it| *it != Forecast::Change);
         if stops_host && verdict.forecast.is_some() {
             self.stand_in(verdict);
-            dry_run.beyond.borrow_mut().insert(self.host_name.clone());
+            dry_run.is_beyond_ansible.set(true);
         }
         if verdict.is_placeholder {
-            self.mark_placeholders(verdict, dry_run, read);
+            self.mark_placeholders(verdict, dry_run, read.unwrap_or(title));
+        } else if verdict.result.changed {
+            let names = self.task.register.iter().map(|registration| (registration.name.to_text(), title.clone()));
+            dry_run.with_unknowns(&self.host_name, |unknowns| unknowns.partial_results.extend(names));
         }
-        self.note_pending(verdict, pending);
+    }
+
+    fn machine_changed(&self, verdict: &Verdict) -> Arc<str> {
+        if self.task.native_module().is_some_and(|module| module.declaration.name == "fetch") {
+            return CONTROLLER[0].into();
+        }
+        verdict.delegate.as_ref().map_or(&self.host_name, |delegate| &delegate.name).clone()
     }
 
     /// Past the point where Ansible's check run ends, a task with `check_mode: false` must not act on a stand-in.
     pub fn refuse_to_act_on_placeholder(&self) -> Result<(), Diagnostic> {
-        match &self.engine.dry_run {
-            Some(dry_run) if self.placeholder_source(dry_run).is_some() && !dry_run.beyond.borrow().is_empty() => {
-                Err(Diagnostic::new("this task would run for real with values that are known only after apply"))
-            }
-            _ => Ok(()),
+        let is_beyond_ansible = self.engine.dry_run.as_ref().is_some_and(|dry_run| dry_run.is_beyond_ansible.get());
+        if is_beyond_ansible && self.vars.reads.include(Marks::PLACEHOLDER) {
+            return Err(Diagnostic::new("this task would run for real with values that are known only after apply"));
         }
+        Ok(())
     }
 
-    /// None if this task has read no placeholder; otherwise the task that it came from, if that is known.
-    fn placeholder_source(&self, dry_run: &DryRun) -> Option<Option<Arc<str>>> {
+    /// The task behind a placeholder that this task has read.
+    fn placeholder_source(&self, dry_run: &DryRun) -> Option<Title> {
         let reads = Some(&self.vars.reads).filter(|reads| reads.include(Marks::PLACEHOLDER))?;
-        Some(reads.stand_in().and_then(|origin| dry_run.titles.borrow().get(&origin).cloned()))
+        let named = reads.stand_in().and_then(|origin| dry_run.sources.borrow().get(&origin).cloned());
+        let latest = || dry_run.with_unknowns(&self.host_name, |unknowns| unknowns.latest_facts.clone());
+        Some(named.or_else(latest).unwrap_or("an earlier command".into()))
     }
 
-    /// The task that a failed one waits for, unless the failure is the user's own mistake.
-    fn excuse(
-        &self,
-        verdict: &Verdict,
-        dry_run: &DryRun,
-        pending: &Pending,
-        read: Option<Arc<str>>,
-    ) -> Option<Arc<str>> {
-        let Some(error) = &verdict.error else {
-            let says_absent = |field: &str| {
-                let text =
-                    verdict.result.fields.get(field).map(|text| text.to_text().to_lowercase()).unwrap_or_default();
-                SIGNS_OF_ABSENCE.iter().any(|sign| text.contains(sign))
+    /// The task that might have defined what is undefined. If there is none, it is the user's own mistake.
+    fn setter_of_undefined(&self, error: &Diagnostic, dry_run: &DryRun, read: Option<Title>) -> Option<Title> {
+        let is_in_doubt = |name: &Arc<str>| self.engine.store.is_in_doubt(self.host, name);
+        dry_run.with_unknowns(&self.host_name, |unknowns| {
+            let setter = if error.message.ends_with("' is undefined") {
+                // No placeholder explains a whole variable, unless a task that was passed over would have set it.
+                read.filter(|_| error.missing_name.as_ref().is_some_and(is_in_doubt))
+            } else {
+                let mut words = error.origin.map_or("", Origin::line).split(|c: char| !c.is_alphanumeric() && c != '_');
+                read.or_else(|| words.find_map(|word| unknowns.partial_results.get(word)).cloned())
             };
-            let is_on_host = verdict.footprint.is_some() || verdict.is_transport_failure;
-            let path = verdict.footprint.as_ref().and_then(|footprint| footprint.path.as_deref());
-            let maker = || {
-                pending.around(path).or(pending.installer.clone()).or(pending.command.clone()).or(pending.any.clone())
-            };
-            let is_missing = is_on_host
-                && (["msg", "stderr", "stdout"].into_iter().any(says_absent)
-                    || ran_for_real(verdict)
-                    || verdict.is_transport_failure);
-            return read.or_else(|| maker().filter(|_| is_missing));
-        };
-        let would_be_set = error.missing_name.as_ref().and_then(|name| dry_run.unset.borrow().get(name).cloned());
-        let is_misspelt = error.undefined && error.help.as_ref().is_some_and(|help| help.contains("did you mean"));
-        let is_unknown_variable = error.undefined && error.message.ends_with("' is undefined");
-        let in_the_dark =
-            || dry_run.in_the_dark.borrow().get(&self.host_name).cloned().filter(|_| error.undefined && !is_misspelt);
-        would_be_set
-            .or_else(in_the_dark)
-            .or(read.filter(|_| !is_unknown_variable))
-            .or_else(|| stale_by(verdict, pending))
+            setter.or(unknowns.opaque_task.clone())
+        })
     }
 
     /// Gives a task that cannot be tried the empty result of a skipped command.
@@ -200,9 +199,11 @@ impl Job<'_> {
         (verdict.error, verdict.is_placeholder, verdict.is_bare) = (None, true, false);
     }
 
-    fn mark_placeholders(&self, verdict: &mut Verdict, dry_run: &DryRun, source: Option<Arc<str>>) {
-        let title = source.unwrap_or_else(|| self.round.label.title.as_str().into());
-        dry_run.titles.borrow_mut().extend(self.task.origin.map(|origin| (origin, title.clone())));
+    fn mark_placeholders(&self, verdict: &mut Verdict, dry_run: &DryRun, source: Title) {
+        dry_run.sources.borrow_mut().extend(self.task.origin.map(|origin| (origin, source.clone())));
+        if verdict.result.facts.is_some() {
+            dry_run.with_unknowns(&self.host_name, |unknowns| unknowns.latest_facts = Some(source));
+        }
         let set = verdict.result.effects.iter_mut().filter_map(|effect| match effect {
             Effect::SetFacts { facts, .. } => Some(facts),
             _ => None,
@@ -210,63 +211,65 @@ impl Job<'_> {
         for value in set.chain(&mut verdict.result.facts).flat_map(|facts| facts.values_mut()) {
             *value = std::mem::take(value).marked(Marks::PLACEHOLDER).at(self.task.origin);
         }
-        if verdict.result.skipped {
-            dry_run.unset.borrow_mut().extend(self.task.fact_names().map(|name| (name, title.clone())));
-            let module = self.task.native_module().map(|module| module.declaration.name);
-            if self.task.is_include()
-                || module
-                    .is_some_and(|name| name.ends_with("_facts") || ["include_vars", "getent", "setup"].contains(&name))
-            {
-                dry_run.in_the_dark.borrow_mut().insert(self.host_name.clone(), title);
-            }
-        }
-    }
-
-    fn note_pending(&self, verdict: &Verdict, pending: &mut Pending) {
-        let module =
-            self.task.native_module().map(|module| module.declaration).filter(|module| module.effects != Effects::None);
-        let (Some(module), true, false) = (module, verdict.forecast.is_some(), ran_for_real(verdict)) else { return };
-        // A task that found nothing to do adds nothing to what its own doubt rests on.
-        if verdict.status() == Status::Ok {
-            return;
-        }
-        let title: Arc<str> = self.round.label.title.as_str().into();
-        let only_reads =
-            self.task.level.entries(Keyword::ChangedWhen).iter().any(|condition| condition.as_bool() == Some(false));
-        if is_command(module.name) && !only_reads {
-            pending.command = Some(title.clone());
-        }
-        if INSTALLERS.contains(&module.name) {
-            pending.installer = Some(title.clone());
-        }
-        let path = verdict.footprint.as_ref().and_then(|footprint| footprint.path.as_deref());
-        pending.paths.extend(path.map(|path| (path.trim_end_matches('/').into(), title.clone())));
-        pending.any = Some(title);
     }
 }
 
-fn ran_for_real(verdict: &Verdict) -> bool {
-    verdict.footprint.as_ref().is_some_and(|footprint| footprint.was_real)
-}
-
-/// The task that would have changed what a reading task has just read.
-fn stale_by(verdict: &Verdict, pending: &Pending) -> Option<Arc<str>> {
-    let Footprint { module, path, was_real } = verdict.footprint.as_ref()?;
-    if !(*was_real || module.effects == Effects::None) || ["setup", "ping"].contains(&module.name) {
-        return None;
-    }
-    match path {
-        Some(path) => pending.around(Some(path)).or(pending.installer.clone()).or(pending.command.clone()),
-        None => pending.any.clone(),
+pub(super) fn add_pending(pending: &mut Pending, title: &Title, task: &Task, footprint: Option<&Footprint>) {
+    let module = task.native_module().map(|module| module.declaration);
+    if let Some(module) = module.filter(|module| module.effects != Effects::None) {
+        pending.add(title, module.name, footprint, is_quiet(task));
     }
 }
 
-/// Why a module that found nothing to change might yet change something.
-fn doubt(verdict: &Verdict, pending: &Pending, read: Option<Arc<str>>) -> Option<Arc<str>> {
-    let Footprint { path, .. } =
-        verdict.footprint.as_ref().filter(|footprint| footprint.module.effects != Effects::None)?;
-    let found_nothing = verdict.result.fields.get("state").is_some_and(|state| state.as_str() == Some("absent"));
-    read.or_else(|| pending.around(path.as_deref()))
-        .or(pending.installer.clone())
-        .or(pending.command.clone().filter(|_| found_nothing))
+/// It has `changed_when: false`.
+fn is_quiet(task: &Task) -> bool {
+    task.level.entries(Keyword::ChangedWhen).iter().any(|condition| condition.as_bool() == Some(false))
+}
+
+/// A task that found nothing to do adds nothing to what its own doubt rests on.
+fn would_act(verdict: &Verdict) -> bool {
+    match &verdict.footprint {
+        Some(footprint) if footprint.was_real || footprint.is_guarded => false,
+        Some(footprint) if footprint.changed => true,
+        _ => verdict.forecast.is_some() && verdict.status() != Status::Ok,
+    }
+}
+
+/// `when: not ansible_check_mode` says nothing of a real run.
+fn check_mode_condition(verdict: &Verdict) -> Option<Title> {
+    let condition = verdict.result.fields.get("false_condition")?.as_str()?;
+    condition.contains(CHECK_MODE_VARIABLE).then(|| CHECK_MODE_VARIABLE.into())
+}
+
+/// The task that might have made what a failure on the host says is not there.
+fn maker_of_missing(verdict: &Verdict, pending: &Pending) -> Option<Title> {
+    let says_absent = ["msg", "stderr", "stdout"].into_iter().any(|field| {
+        let text = verdict.result.fields.get(field).map(|text| text.to_text().to_lowercase()).unwrap_or_default();
+        SIGNS_OF_ABSENCE.iter().any(|sign| text.contains(sign))
+    });
+    let is_missing = match &verdict.footprint {
+        // A program may say so in any words.
+        Some(footprint) => footprint.failed && (says_absent || footprint.was_real),
+        None => verdict.is_transport_failure && says_absent,
+    };
+    is_missing.then(|| pending.maker(verdict.footprint.as_ref()))?.cloned()
+}
+
+fn lacks_local_file(verdict: &Verdict) -> bool {
+    let message = message_of(&verdict.result);
+    SIGNS_OF_LOCAL_ABSENCE.iter().any(|sign| message.contains(sign))
+}
+
+fn maker_of_local_file(verdict: &Verdict, machines: &HashMap<Arc<str>, Pending>) -> Option<Title> {
+    // The later lines list the folders that were searched.
+    let message = message_of(&verdict.result);
+    let first_line = message.lines().next()?;
+    CONTROLLER.into_iter().find_map(|name| machines.get(name)?.maker_of_named(first_line)).cloned()
+}
+
+/// Why a module that found nothing to change, or whose failure `failed_when` forgave, might yet change something.
+fn doubt(verdict: &Verdict, pending: &Pending) -> Option<Title> {
+    let footprint = verdict.footprint.as_ref()?;
+    maker_of_missing(verdict, pending)
+        .or_else(|| pending.unsettling(footprint).filter(|_| !footprint.only_reads()).cloned())
 }

@@ -16,6 +16,7 @@ mod live;
 mod lookahead;
 mod looping;
 mod meta;
+mod pending;
 mod plan;
 mod planning;
 mod preflight;

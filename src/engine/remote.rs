@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use futures::future::LocalBoxFuture;
 
-use super::forecast::Footprint;
 use super::live::Watcher;
 use super::lookahead::Nature;
 use super::looping::Job;
+use super::pending::Footprint;
 use super::target::TargetReader;
 use super::{AsyncState, Engine, Event, Verdict};
 use crate::actions::{Action, ActionError, Console, Host, Invocation, TaskResult, Verbosity};
-use crate::data::{Diagnostic, Map, Marks, Result, Value, json, secrets};
+use crate::data::{Diagnostic, Map, Marks, Result, json, secrets};
 use crate::modules::Effects;
 use crate::playbook::{Keyword, NativeModule, Task, is_command};
 use crate::transport::{Activity, Dialer, Endpoint, Payload, RawOutput, Target, TransportError};
@@ -96,10 +96,11 @@ impl<'r, 'j> Remote<'r, 'j> {
         if self.job.engine.dry_run.is_some()
             && self.action.is_none_or(|action| action.conduct.needs_helper || declaration.effects != Effects::None)
         {
-            let path = ["dest", "path"].iter().find_map(|name| self.arguments.get(*name)).map(Value::to_text);
-            verdict.footprint = Some(Footprint { module: declaration, path, was_real: !self.check });
+            let footprint = Footprint::new(declaration, &self.arguments, &verdict.result, !self.check);
+            let was_left_out = verdict.result.skipped && !footprint.is_guarded;
             verdict.is_placeholder =
-                self.check && (verdict.result.skipped || (verdict.result.changed && is_command(declaration.name)));
+                self.check && (was_left_out || (verdict.result.changed && is_command(declaration.name)));
+            verdict.footprint = Some(footprint);
         }
         Ok(())
     }

@@ -94,7 +94,11 @@ impl Batch<'_> {
         for finished in &results {
             self.apply_effects(&round, finished)?;
             self.count(&round, finished, frame);
-            self.add_to_plan(&round, finished);
+            self.add_to_plan(
+                &round,
+                finished,
+                if round.runs_once { hosts } else { std::slice::from_ref(&finished.host) },
+            );
         }
         let stops_host = |finished: &Finished| {
             matches!(finished.verdict.status(), Status::Failed | Status::Unreachable) && !finished.verdict.is_ignored
@@ -116,7 +120,7 @@ impl Batch<'_> {
         Ok(())
     }
 
-    fn round(&self, task: &Rc<Task>, first: HostId, frame: Frame) -> Result<Round> {
+    pub fn round(&self, task: &Rc<Task>, first: HostId, frame: Frame) -> Result<Round> {
         let (engine, place) = (self.engine, self.place(task));
         let scope: Scope = TaskVars::new(&engine.store, &place, Subject::Host(first))?;
         let keywords = Keywords { level: &task.level, templar: engine.templar(), scope: &scope };

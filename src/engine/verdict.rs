@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::forecast::{Footprint, Forecast};
+use super::forecast::Forecast;
+use super::pending::Footprint;
 use crate::actions::{ActionError, Effect, TaskResult, Verbosity};
 use crate::compat::text::split_lines;
 use crate::data::{Diagnostic, Map, Value};

@@ -51,6 +51,7 @@ impl Batch<'_> {
         let failed = self.with_standing(hosts, Standing::Failed);
         failed.iter().for_each(|host| self.engine.restart_at(*host, starts.get(host).copied()));
         if can_rescue {
+            failed.iter().for_each(|host| self.add_rest_to_plan(&block.body, *host));
             self.set_standing(&failed, Standing::Running);
             self.walk(&block.rescue, &failed, frame).await?;
         }

@@ -8,7 +8,7 @@ use crate::inventory::HostId;
 #[derive(Default)]
 pub struct Reads {
     marks: Cell<Marks>,
-    /// Of the latest value that stands in for another, which has the origin of the task that it waits for.
+    /// Of the first value that stands in for another, which has the origin of the task that it waits for.
     stand_in: Cell<Option<Origin>>,
     pub(super) other_host: Cell<Option<HostId>>,
     /// Another host's variable files could not be read, which must not pass for their being undefined.
@@ -22,7 +22,7 @@ impl Reads {
 
     pub(super) fn note(&self, value: &Value) {
         if value.marks.contains(Marks::PLACEHOLDER) || value.marks.contains(Marks::WITHHELD) {
-            self.stand_in.set(value.origin.or(self.stand_in.get()));
+            self.stand_in.set(self.stand_in.get().or(value.origin));
         }
         self.note_marks(value.marks);
     }

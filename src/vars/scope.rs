@@ -262,6 +262,9 @@ impl TaskVars {
 
 impl Variables for TaskVars {
     fn get(&self, name: &str) -> Option<Value> {
+        if let Some(origin) = self.host.as_ref().and_then(|host| host.in_doubt.borrow().get(name).copied()) {
+            self.reads.note(&Value::NULL.marked(Marks::PLACEHOLDER).at(origin));
+        }
         let mut value = self.defined(name).or_else(|| self.implied(name))?;
         if is_password(name) {
             secrets::note_all(&value);

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::RunInfo;
 use super::fact_cache::FactCache;
 use super::facts::Facts;
-use crate::data::{Map, Result, Value};
+use crate::data::{Map, Origin, Result, Value};
 use crate::inventory::{HostId, Inventory};
 use crate::settings::Settings;
 use crate::template::Templar;
@@ -46,6 +46,8 @@ pub(super) struct HostVars {
     pub included: RefCell<Map>,
     /// From `set_fact` and `register`.
     pub assigned: RefCell<Map>,
+    /// In a dry run, what a task that was passed over might have set, with that task's place.
+    pub in_doubt: RefCell<HashMap<Arc<str>, Option<Origin>>>,
 }
 
 impl Store {
@@ -124,6 +126,19 @@ impl Store {
 
     pub fn has_gathered_facts(&self, host: HostId) -> bool {
         self.host(host).facts.borrow().as_gathered().get("module_setup").is_some_and(Value::is_truthy)
+    }
+
+    /// Whoever reads the variable from now on has read a placeholder, even if it is undefined.
+    pub fn doubt(&self, host: HostId, name: Arc<str>, task: Option<Origin>) {
+        self.host(host).in_doubt.borrow_mut().insert(name, task);
+    }
+
+    pub fn end_doubt(&self, host: HostId, name: &str) {
+        self.host(host).in_doubt.borrow_mut().remove(name);
+    }
+
+    pub fn is_in_doubt(&self, host: HostId, name: &str) -> bool {
+        self.host(host).in_doubt.borrow().contains_key(name)
     }
 
     pub(super) fn host(&self, host: HostId) -> Rc<HostVars> {

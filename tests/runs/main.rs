@@ -81,6 +81,8 @@ cases! {
     check_and_diff
     delegation
     dry_run
+    dry_run_doubts
+    dry_run_mistakes
     handlers
     includes
     listing
@@ -95,6 +97,7 @@ cases! {
     retries
     roles
     secrets
+    shared_edits
     strategies
     undefined
 }

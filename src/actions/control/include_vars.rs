@@ -1,6 +1,7 @@
 //! `include_vars`.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::at_once;
 use crate::actions::{Action, Conduct, Effect, Invocation, TaskResult};
@@ -8,7 +9,7 @@ use crate::compat::regex::Regex;
 use crate::data::{Diagnostic, Map, Result, Value};
 use crate::modules::framework::{Declaration, Effects, choices, parameters};
 use crate::settings::HashBehaviour;
-use crate::template::find_file;
+use crate::template::{Scope, Templar, find_file};
 
 pub static ACTION: Action = Action {
     declaration: &Declaration::new::<Args>("include_vars", Effects::None, "Loads variables from a file or a folder."),
@@ -62,7 +63,7 @@ fn run(invocation: &Invocation) -> Result<TaskResult> {
             return Ok(TaskResult { failed: true, ..TaskResult::of(fields) });
         }
     };
-    let (mut vars, is_secret) = load(invocation, &files)?;
+    let (mut vars, is_secret) = load(invocation.templar, &files)?;
     if let Some(name) = &args.name {
         vars = Map::new().with(name.as_str(), vars);
     }
@@ -77,9 +78,18 @@ fn run(invocation: &Invocation) -> Result<TaskResult> {
     Ok(result.with_effect(Effect::IncludeVars(vars)))
 }
 
+/// The variables that a task with these arguments would set, if that is easily told.
+pub fn names(arguments: &Map, templar: &Templar, scope: &Scope) -> Option<Vec<Arc<str>>> {
+    if let Some(name) = arguments.get("name") {
+        return Some(vec![name.to_text()]);
+    }
+    let file = find_file("vars", arguments.get("file")?.as_str()?, scope).ok()?;
+    Some(load(templar, &[file]).ok()?.0.keys().map(Value::to_text).collect())
+}
+
 /// The variables, and whether any came out of a vault.
-fn load(invocation: &Invocation, files: &[PathBuf]) -> Result<(Map, bool)> {
-    let loader = invocation.templar.loader();
+fn load(templar: &Templar, files: &[PathBuf]) -> Result<(Map, bool)> {
+    let loader = templar.loader();
     let (mut vars, mut is_secret) = (Map::new(), false);
     for file in files {
         let source = loader.read_source(file)?;

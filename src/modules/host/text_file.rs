@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::ErrorKind;
+use std::sync::{Mutex, MutexGuard};
 
 use super::attributes::Attributes;
 use super::diff::Changes;
@@ -10,6 +11,13 @@ use super::paths;
 use crate::compat::encoding::{Encoding, EncodingError};
 use crate::modules::framework::{Context, Explain, Failure, HostPath, Result};
 use crate::wire::{Diff, Outcome};
+
+/// A module holds this from reading a file to saving it. Many hosts may delegate to this one at once, and each would
+/// save over the others' edits.
+pub fn take_turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    crate::wire::lock(&TURN)
+}
 
 pub struct TextFile<'a> {
     path: &'a HostPath,

@@ -10,7 +10,6 @@ mod ssh;
 mod wait_for;
 mod words;
 
-use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use super::framework::{Context, Failure, Module, Result, choices};
@@ -59,10 +58,4 @@ fn save(context: &Context, file: &TextFile, text: &str) -> Result<Saved> {
 /// A parameter's seconds, of which there cannot be fewer than none.
 pub fn seconds(count: i64) -> Duration {
     Duration::from_secs(count.max(0).unsigned_abs())
-}
-
-/// Many hosts may delegate to this one at once, and each would save over the others' edits.
-fn take_turn() -> MutexGuard<'static, ()> {
-    static TURN: Mutex<()> = Mutex::new(());
-    crate::wire::lock(&TURN)
 }

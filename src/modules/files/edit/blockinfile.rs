@@ -4,7 +4,7 @@ use super::{State, Target, missing};
 use crate::compat::regex::Regex;
 use crate::compat::text::split_lines;
 use crate::modules::framework::{Context, Declaration, Effects, Module, Result, at_most_one, parameters};
-use crate::modules::host::text_file::TextFile;
+use crate::modules::host::text_file::{TextFile, take_turn};
 use crate::wire::Outcome;
 
 pub static MODULE: Module = Module {
@@ -45,6 +45,7 @@ parameters! {
 
 fn run(context: &Context) -> Result<Outcome> {
     let args: Args = context.arguments()?;
+    let _turn = take_turn();
     at_most_one(&[("insertbefore", args.insertbefore.is_some()), ("insertafter", args.insertafter.is_some())])?;
     let Target { path, encoding, safeguards, attributes } = &args.target;
     let file = TextFile::read_as(path, encoding)?;

@@ -8,7 +8,7 @@ use crate::modules::framework::{
 };
 use crate::modules::host::attributes::Attributes;
 use crate::modules::host::draft::Safeguards;
-use crate::modules::host::text_file::TextFile;
+use crate::modules::host::text_file::{TextFile, take_turn};
 use crate::wire::{Fields, Outcome};
 
 pub static MODULE: Module = Module {
@@ -104,6 +104,7 @@ impl Mention<'_> {
 
 fn run(context: &Context) -> Result<Outcome> {
     let args: Args = context.arguments()?;
+    let _turn = take_turn();
     let Args { path, setting, .. } = &args;
     at_most_one(&[("value", setting.value.is_some()), ("values", setting.values.is_some())])?;
     if args.state == State::Present && !args.allow_no_value && setting.all_values().is_empty() {

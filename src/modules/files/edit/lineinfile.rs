@@ -3,7 +3,7 @@
 use super::{State, Target, missing};
 use crate::compat::regex::Regex;
 use crate::modules::framework::{Context, Declaration, Effects, Failure, Module, Result, at_most_one, parameters};
-use crate::modules::host::text_file::TextFile;
+use crate::modules::host::text_file::{TextFile, take_turn};
 use crate::wire::Outcome;
 
 pub static MODULE: Module = Module {
@@ -68,6 +68,7 @@ impl Selector<'_> {
 
 fn run(context: &Context) -> Result<Outcome> {
     let args: Args = context.arguments()?;
+    let _turn = take_turn();
     args.check(context)?;
     let Target { path, encoding, safeguards, attributes } = &args.target;
     let file = TextFile::read_as(path, encoding)?.with_plain_newlines();

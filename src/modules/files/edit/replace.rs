@@ -3,7 +3,7 @@
 use super::{Target, missing};
 use crate::compat::regex::{Flags, Regex};
 use crate::modules::framework::{Context, Declaration, Effects, Failure, Module, Result, parameters};
-use crate::modules::host::text_file::TextFile;
+use crate::modules::host::text_file::{TextFile, take_turn};
 use crate::wire::Outcome;
 
 pub static MODULE: Module = Module {
@@ -31,6 +31,7 @@ parameters! {
 
 fn run(context: &Context) -> Result<Outcome> {
     let args: Args = context.arguments()?;
+    let _turn = take_turn();
     let Target { path, encoding, safeguards, attributes } = &args.target;
     let file = TextFile::read_as(path, encoding)?.with_plain_newlines();
     if !file.exists() {

@@ -112,15 +112,18 @@ fn run(context: &Context) -> Result<Outcome> {
     }
     let updated = refreshes && apt.refresh()?;
     let outcome = match deb {
-        Some(deb) => apt.install_archives(deb)?,
-        None if upgrades => apt.upgrade(args.upgrade)?,
-        None if has_work => apt.converge(&names)?,
+        Some(deb) => apt.install_archives(deb),
+        None if upgrades => apt.upgrade(args.upgrade),
+        None if has_work => apt.converge(&names),
         None if refreshes => {
             apt.warn_of_unreached("update_cache", &[("autoclean", args.autoclean), ("autoremove", args.autoremove)]);
-            Outcome::new(updated)
+            Ok(Outcome::new(updated))
         }
-        None => apt.tidy()?,
+        None => apt.tidy(),
     };
+    // A dry run must learn that the lists which lacked a package would have been fresher.
+    let outcome = outcome
+        .map_err(|failure| if updated && context.check { failure.with("cache_updated", true) } else { failure })?;
     Ok(outcome.with("cache_updated", updated).with("cache_update_time", update::last_update(&apt.root)))
 }
 

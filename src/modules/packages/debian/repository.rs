@@ -6,6 +6,7 @@ use super::ppa::Ppa;
 use super::update::Retries;
 use crate::modules::facts::root::Root;
 use crate::modules::framework::{Context, Declaration, Effects, Failure, HostPath, Module, Result, parameters};
+use crate::modules::host::text_file::take_turn;
 use crate::modules::host::{attributes::Attributes, text_file::TextFile};
 use crate::modules::packages::Presence;
 use crate::modules::packages::configuration::with_mode;
@@ -56,6 +57,7 @@ struct Edit {
 
 fn run(context: &Context) -> Result<Outcome> {
     let args: Args = context.arguments()?;
+    let _turn = take_turn();
     let (root, ppa) = (super::super::root(context), Ppa::parse(&args.repo));
     let (source, address) = args.source(&root, ppa.as_ref())?;
     let edits = args.edits(context, &root, &source, &address)?;

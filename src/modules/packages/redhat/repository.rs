@@ -6,6 +6,7 @@ use crate::modules::framework::{
     Arguments, Context, Declaration, Effects, Failure, Given, HostPath, Module, Parameter, ParameterType, Result,
     choices, parameters,
 };
+use crate::modules::host::text_file::take_turn;
 use crate::modules::host::{attributes::Attributes, text_file::TextFile};
 use crate::modules::packages::Presence;
 use crate::wire::{Diff, Outcome};
@@ -208,6 +209,7 @@ impl Settings {
 
 fn run(context: &Context) -> Result<Outcome> {
     let args: Args = context.arguments()?;
+    let _turn = take_turn();
     let wanted = (args.state == Presence::Present).then_some(&args.settings);
     wanted.map(Settings::require_complete).transpose()?;
     if args.name.is_empty() || args.name.contains([']', '\n', '\r']) {

@@ -5,6 +5,7 @@ use super::tools::{Flags, Toolkit, Tools};
 use crate::modules::framework::{Context, Declaration, Effects, Failure, Module, Result, parameters};
 use crate::modules::host::accounts::Group;
 use crate::modules::host::diff::Changes;
+use crate::modules::host::text_file::take_turn;
 use crate::modules::system::{State, required_if, words};
 use crate::wire::Outcome;
 
@@ -38,6 +39,7 @@ parameters! {
 
 fn run(context: &Context) -> Result<Outcome> {
     let args: Args = context.arguments()?;
+    let _turn = take_turn();
     let mut tools = Tools::new(context, &args.name, args.local)?;
     args.check(tools.kit)?;
     let find = || match args.local {

@@ -6,10 +6,11 @@ mod table;
 use std::io::Write;
 use std::path::Path;
 
-use super::{State, take_turn, words};
+use super::{State, words};
 use crate::modules::framework::{
     Context, Declaration, Effects, Explain, Failure, HostPath, Module, Result, at_most_one, choices, parameters,
 };
+use crate::modules::host::text_file::take_turn;
 use crate::wire::{Diff, Outcome};
 use store::Store;
 use table::{Place, Table};

@@ -8,7 +8,7 @@ use crate::modules::framework::{
     Context, Declaration, Effects, Failure, HostPath, Module, Result, choices, parameters,
 };
 use crate::modules::host::diff::Changes;
-use crate::modules::host::text_file::TextFile;
+use crate::modules::host::text_file::{TextFile, take_turn};
 use crate::modules::system::{State, save, words};
 use crate::wire::Outcome;
 
@@ -37,6 +37,7 @@ parameters! {
 
 fn run(context: &Context) -> Result<Outcome> {
     let args: Args = context.arguments()?;
+    let _turn = take_turn();
     words::plain_name("name", &args.name)?;
     words::one_line("params", &args.params)?;
     let root = Root::system();

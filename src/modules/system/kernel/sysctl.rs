@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::compat::boolean;
 use crate::modules::framework::{Context, Declaration, Effects, Failure, HostPath, Module, Result, parameters};
 use crate::modules::host::diff::Changes;
-use crate::modules::host::text_file::TextFile;
+use crate::modules::host::text_file::{TextFile, take_turn};
 use crate::modules::system::{State, required_if, save, words};
 use crate::wire::Outcome;
 
@@ -42,6 +42,7 @@ parameters! {
 
 fn run(context: &Context) -> Result<Outcome> {
     let args: Args = context.arguments()?;
+    let _turn = take_turn();
     let (name, value) = args.setting()?;
     let file = TextFile::read(&args.sysctl_file)?;
     let text = edit(file.text(), name, value);

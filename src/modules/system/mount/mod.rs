@@ -14,7 +14,7 @@ use crate::modules::host::attributes::Attributes;
 use crate::modules::host::diff::Changes;
 use crate::modules::host::draft::Safeguards;
 use crate::modules::host::paths;
-use crate::modules::host::text_file::TextFile;
+use crate::modules::host::text_file::{TextFile, take_turn};
 use crate::wire::Outcome;
 
 pub static MODULE: Module = Module {
@@ -62,6 +62,7 @@ const HIDDEN: &str = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER";
 
 fn run(context: &Context) -> Result<Outcome> {
     let args: Args = context.arguments()?;
+    let _turn = take_turn();
     let mut options = args.opts.clone().unwrap_or("defaults".into());
     if !args.boot {
         options += ",noauto";

@@ -2,7 +2,7 @@
 
 use crate::modules::facts::root::Root;
 use crate::modules::framework::{Context, Declaration, Effects, Failure, Module, Result, parameters};
-use crate::modules::host::text_file::TextFile;
+use crate::modules::host::text_file::{TextFile, take_turn};
 use crate::modules::system::{State, save, words};
 use crate::wire::Outcome;
 
@@ -27,6 +27,7 @@ parameters! {
 
 fn run(context: &Context) -> Result<Outcome> {
     let Args { name: names, state } = context.arguments()?;
+    let _turn = take_turn();
     let path = context.environment.path("/etc/locale.gen");
     let file = TextFile::read(&path)?;
     if !file.exists() {

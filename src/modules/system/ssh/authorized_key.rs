@@ -11,9 +11,9 @@ use crate::modules::framework::{
 };
 use crate::modules::host::accounts::User;
 use crate::modules::host::draft::Safeguards;
-use crate::modules::host::text_file::TextFile;
+use crate::modules::host::text_file::{TextFile, take_turn};
 use crate::modules::host::{paths, selinux};
-use crate::modules::system::{State, take_turn, words};
+use crate::modules::system::{State, words};
 use crate::wire::{Fields, Outcome};
 
 /// The keys may come from the network, so what check mode finds does not hold for later.

@@ -11,9 +11,9 @@ use sha1::Sha1;
 use crate::modules::framework::{
     Context, Declaration, Effects, Explain, Failure, HostPath, Module, Result, parameters,
 };
-use crate::modules::host::text_file::TextFile;
+use crate::modules::host::text_file::{TextFile, take_turn};
 use crate::modules::host::wildcard::Wildcard;
-use crate::modules::system::{State, save, take_turn, words};
+use crate::modules::system::{State, save, words};
 use crate::wire::Outcome;
 
 pub static MODULE: Module = Module {

@@ -13,6 +13,7 @@ use super::tools::{Flags, Tools};
 use crate::modules::framework::{Context, Declaration, Effects, Explain, Failure, HostPath, Module, Result};
 use crate::modules::host::accounts::{Group, User};
 use crate::modules::host::diff::Changes;
+use crate::modules::host::text_file::take_turn;
 use crate::modules::system::State;
 use crate::wire::Outcome;
 use arguments::Args;
@@ -25,6 +26,7 @@ pub static MODULE: Module = Module {
 
 fn run(context: &Context) -> Result<Outcome> {
     let args: Args = context.arguments()?;
+    let _turn = take_turn();
     let tools = Tools::new(context, &args.name, args.is_local())?;
     args.check(context, tools.kit)?;
     let outcome = Outcome::default().with("name", &*args.name).with("state", args.state.to_string());
