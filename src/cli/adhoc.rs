@@ -11,6 +11,7 @@ use super::session::{Extras, RunOptions, announce, check_hosts, execute};
 use crate::data::{Diagnostic, Map, Source, Value, path, warn};
 use crate::playbook::is_command;
 use crate::report::{MinimalReport, console};
+use crate::settings::short_name;
 
 /// Runs one module on the hosts that a pattern selects.
 #[derive(Parser)]
@@ -51,6 +52,7 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let settings = Rc::new(run.settings()?);
     announce(&settings);
     let module = arguments.module_name.unwrap_or_else(|| settings.module_name.clone());
+    let one_line = one_line || (settings.bin_ansible_callbacks && short_name(&settings.stdout_callback) == "oneline");
     let report = MinimalReport { settings: settings.clone(), one_line, tree };
     let engine = run.engine(
         settings.clone(),

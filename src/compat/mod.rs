@@ -2,6 +2,7 @@
 
 pub mod boolean;
 pub mod encoding;
+pub mod ini;
 pub mod mode;
 pub mod regex;
 pub mod shell_words;

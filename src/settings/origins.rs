@@ -69,8 +69,9 @@ impl Origins<'_> {
         let from_environment =
             declaration.variables().rev().find_map(|name| Some(raw((self.variable)(&name)?, name, None)));
         from_environment.or_else(|| {
-            let entry = declaration.keys().rev().find_map(|(section, key)| self.file?.get(section, key))?;
-            Some(raw(entry.value.clone(), entry.key.clone(), Some(entry.origin)))
+            let file = self.file?;
+            let entry = declaration.keys().rev().find_map(|(section, key)| file.ini.get(section, key))?;
+            Some(raw(entry.value.clone()?, entry.key.clone(), Some(file.source.at(entry.offset))))
         })
     }
 
@@ -88,7 +89,8 @@ impl Raw<'_> {
     /// A path in the file starts at the file's folder, any other at the current one.
     pub fn path(&self, text: &str) -> PathBuf {
         let Origins { file, directory, variable } = *self.origins;
-        let base = file.filter(|_| self.origin.is_some()).and_then(|file| file.path.parent()).unwrap_or(directory);
+        let base =
+            file.filter(|_| self.origin.is_some()).and_then(|file| file.source.path().parent()).unwrap_or(directory);
         path::resolve(&text.replace("{{CWD}}", &directory.to_string_lossy()), base, variable)
     }
 

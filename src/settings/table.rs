@@ -26,7 +26,7 @@ macro_rules! settings {
             pub(super) fn read(origins: &Origins, unused: Map) -> Result<Settings> {
                 let mut declarations = DECLARATIONS.iter();
                 Ok(Settings {
-                    config_file: origins.file.map(|file| file.path.clone()),
+                    config_file: origins.file.map(|file| file.source.path().into()),
                     $($field: origins.read(declarations.next().expect("each field has one"), $parse)?,)*
                     unused,
                 })
@@ -178,6 +178,7 @@ settings! {
 
     // Output
     verbosity: u8 = number, "0", DEFAULT_VERBOSITY, "VERBOSITY", "verbosity";
+    bin_ansible_callbacks: bool = flag, "false", DEFAULT_LOAD_CALLBACK_PLUGINS, "LOAD_CALLBACK_PLUGINS", "bin_ansible_callbacks";
     stdout_callback: String = text, "default", DEFAULT_STDOUT_CALLBACK, "STDOUT_CALLBACK", "stdout_callback";
     callbacks_enabled: Vec<String> = list, "", CALLBACKS_ENABLED, "CALLBACKS_ENABLED", "callbacks_enabled";
     result_format: ResultFormat = choice, "json", result_format, "CALLBACK_RESULT_FORMAT", "callback_result_format";

@@ -71,7 +71,7 @@ fn the_first_usable_file_is_read() {
 #[test]
 fn mistakes_and_unsupported_values_are_refused_with_their_line() {
     for (config, message, line) in [
-        ("forks=1", "in no section", 1),
+        ("forks=1", "needs a [section] heading", 1),
         ("[defaults]\nforks", "key = value", 2),
         ("[defaults]\nforks=1\nforks=2", "already exists", 3),
         ("[defaults]\nforks=0", "1 or more", 2),

@@ -1,9 +1,10 @@
 //! Ansible's other settings. Those that only tune its internals are accepted, and the rest are refused when changed.
 
-use super::file::{ConfigFile, SHARED_SECTION};
+use super::file::ConfigFile;
 use super::origins::{Declaration, Origins, Raw, section_keys};
 use super::table::DECLARATIONS;
 use super::types::{ToValue, flag, list, number, optional, path, search_path, text};
+use crate::compat::ini::SHARED_SECTION;
 use crate::data::{Diagnostic, Map, Result, Value, closest};
 
 struct Unused {
@@ -77,7 +78,7 @@ const REMEMBERED: &[Unused] = unused! {
 /// They tune Ansible's processes, its transfers, its plugin search or the look of its output.
 const IGNORED_KEYS: &str = "
     action_warnings admin_users allow_unsafe_lookups allow_world_readable_tmpfiles async_dir become_plugins
-    bin_ansible_callbacks cache_plugins callback_format_pretty callback_result_indentation
+    cache_plugins callback_format_pretty callback_result_indentation
     callback_result_yaml_line_width cliconf_plugins collections_on_ansible_version_mismatch common_remote_group
     connection_plugins cow_selection cowpath cowsay_enabled_stencils devel_warning display_traceback
     doc_fragment_plugins docsite_root_url error_on_undefined_vars httpapi_plugins internal_poll_interval
@@ -129,20 +130,22 @@ pub fn unknown_keys(file: &ConfigFile) -> Vec<Diagnostic> {
     let declared = declarations().flat_map(Declaration::keys);
     let known: Vec<_> = declared.chain(section_keys(IGNORED_KEYS)).chain(section_keys(RETIRED_KEYS)).collect();
     let mut complaints = Vec::new();
-    for section in file.sections.iter().filter(|section| !UNCHECKED_SECTIONS.contains(&section.name.as_str())) {
+    for section in file.ini.sections.iter().filter(|section| !UNCHECKED_SECTIONS.contains(&section.name.as_str())) {
         let name = &section.name;
         let keys: Vec<_> = known.iter().filter(|(home, _)| home == name).map(|&(_, key)| key).collect();
         if keys.is_empty() {
             let meant = closest(name, known.iter().map(|&(home, _)| home)).filter(|_| !name.ends_with("_plugin"));
-            let complaint = Diagnostic::new(format!("unknown section [{name}] is ignored")).at(section.origin);
+            let complaint =
+                Diagnostic::new(format!("unknown section [{name}] is ignored")).at(file.source.at(section.offset));
             complaints.extend(meant.map(|meant| complaint.help(format!("did you mean [{meant}]?"))));
             continue;
         }
         for entry in section.entries.iter().filter(|entry| !keys.contains(&entry.key.as_str())) {
             let complaint = Diagnostic::new(format!("unknown setting '{}' in [{name}] is ignored", entry.key));
+            let complaint = complaint.at(file.source.at(entry.offset));
             complaints.push(match known.iter().find(|&&(_, key)| key == entry.key) {
-                Some((home, _)) => complaint.at(entry.origin).help(format!("it belongs in [{home}]")),
-                None => complaint.at(entry.origin).suggest(&entry.key, keys.iter().copied()),
+                Some((home, _)) => complaint.help(format!("it belongs in [{home}]")),
+                None => complaint.suggest(&entry.key, keys.iter().copied()),
             });
         }
     }

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde_json::Value as Json;
 
 use super::Survey;
+use crate::compat::ini::{Dialect, Entry, Ini, SHARED_SECTION};
 use crate::modules::framework::{Context, os_error};
 use crate::modules::host::wildcard;
 use crate::wire::Fields;
@@ -41,65 +42,20 @@ fn load(context: &Context, path: &Path) -> Result<Json, String> {
     };
     let text = text.trim_start_matches('\u{feff}');
     serde_json::from_str(text).or_else(|_| {
-        let sections = parse_ini(text)
-            .ok_or_else(|| format!("error loading facts as JSON or ini - please check content: {name}"))?;
-        let fill = |options: &Json| -> Option<Json> {
-            let filled =
-                |(name, value): (&String, &Json)| Some((name.clone(), interpolate(value.as_str()?, options, 0)?));
-            options.as_object()?.iter().map(filled).collect()
-        };
-        let filled: Option<Json> =
-            sections.iter().map(|(name, options)| Some((name.clone(), fill(options)?))).collect();
-        filled.ok_or_else(|| format!("error loading facts as ini - please check content: {name} (write % as %%)"))
+        let ini = Ini::parse(text, Dialect::default())
+            .map_err(|_| format!("error loading facts as JSON or ini - please check content: {name}"))?;
+        sections(&ini)
+            .ok_or_else(|| format!("error loading facts as ini - please check content: {name} (write % as %%)"))
     })
 }
 
-/// `%%` is a percent sign and `%(name)s` another option of the section. Any other `%` is a mistake.
-fn interpolate(mut rest: &str, options: &Json, depth: usize) -> Option<String> {
-    const DEEPEST: usize = 10;
-    const LONGEST: usize = 1 << 20;
-    let mut text = String::new();
-    while let Some((before, after)) = rest.split_once('%') {
-        text.push_str(before);
-        if let Some(after) = after.strip_prefix('%') {
-            text.push('%');
-            rest = after;
-        } else {
-            let (name, after) =
-                after.strip_prefix('(')?.split_once(")s").filter(|_| depth < DEEPEST && text.len() < LONGEST)?;
-            text.push_str(&interpolate(options[name.to_lowercase()].as_str()?, options, depth + 1)?);
-            rest = after;
-        }
-    }
-    Some(text + rest)
-}
-
-/// As Python's `configparser`: names in lower case, indented lines continue a value, and `DEFAULT` fills in the rest.
-fn parse_ini(text: &str) -> Option<Fields> {
-    let mut sections: Vec<(&str, Vec<(String, String)>)> = Vec::new();
-    let mut option_indent = usize::MAX;
-    for line in text.lines() {
-        let (content, indent) = (line.trim(), line.len() - line.trim_start().len());
-        if content.is_empty() || content.starts_with(['#', ';']) {
-            continue;
-        }
-        if indent > option_indent {
-            sections.last_mut()?.1.last_mut()?.1.extend(["\n", content]);
-        } else if let Some((name, _)) = content.strip_prefix('[').and_then(|rest| rest.rsplit_once(']')) {
-            sections.push((name, Vec::new()));
-            option_indent = usize::MAX;
-        } else {
-            let (name, value) = content.split_once(['=', ':'])?;
-            sections.last_mut()?.1.push((name.trim().to_lowercase(), value.trim().into()));
-            option_indent = indent;
-        }
-    }
-    let (defaults, named): (Vec<_>, Vec<_>) = sections.iter().partition(|(name, _)| *name == "DEFAULT");
-    let filled = |options: &[(String, String)]| -> Fields {
-        let all = defaults.iter().flat_map(|(_, options)| options).chain(options);
-        all.map(|(name, value)| (name.clone(), value.as_str().into())).collect()
+fn sections(ini: &Ini) -> Option<Json> {
+    let options = |section: &str| -> Option<Json> {
+        let expanded = |entry: &Entry| Some((entry.key.clone(), ini.expand(section, entry.value.as_ref()?).ok()?));
+        ini.entries(section)?.map(expanded).collect()
     };
-    Some(named.iter().map(|(name, options)| (name.to_string(), filled(options).into())).collect())
+    let names = ini.sections.iter().map(|section| &section.name).filter(|name| *name != SHARED_SECTION);
+    names.map(|name| Some((name.clone(), options(name)?))).collect()
 }
 
 #[cfg(test)]

@@ -1,13 +1,12 @@
 //! Lookups into CSV and INI files.
 
-use indexmap::IndexMap;
-
 use super::{Call, Family, files, options, texts};
 use crate::compat::encoding::Encoding;
+use crate::compat::ini::{Dialect, Ini, Mistake};
 use crate::compat::regex::Regex;
 use crate::template::python::subscript;
 use crate::template::registry::BUILTIN;
-use crate::template::runtime::{Arg, Args, Context, Fault, Outcome, Val, fail, fault, limits};
+use crate::template::runtime::{Arg, Args, Context, Fault, Outcome, Val, fail, fault};
 
 pub const FAMILY: Family = Family {
     collections: BUILTIN,
@@ -52,96 +51,37 @@ fn csv_cell(context: &Context, term: &str, options: &Args) -> Outcome<Vec<Val>> 
     Ok(default.given().cloned().into_iter().collect())
 }
 
-type Section = IndexMap<String, Option<String>>;
-
 fn ini_values(context: &Context, term: &str, options: &Args) -> Outcome<Vec<Val>> {
     let (key, mut options) = options::from_term(term, options);
     let [allow_none, allow_no_value] = ["allow_none", "allow_no_value"].map(|name| options.take(name));
     let [file, section, kind, is_pattern, default, encoding, case_sensitive, interpolation] =
         options.bind(["file", "section", "type", "re", "default", "encoding", "case_sensitive", "interpolation"])?;
-    let dialect = Ini {
-        allows_bare_keys: options::flag(&allow_no_value, options::flag(&allow_none, false)?)?,
+    let dialect = Dialect {
+        bare_keys: options::flag(&allow_no_value, options::flag(&allow_none, false)?)?,
         case_sensitive: options::flag(&case_sensitive, false)?,
-        interpolates: options::flag(&interpolation, true)?,
+        headless: kind.choice(&["ini", "properties"])? == "properties",
+        inline_comments: false,
     };
-    let (file, is_properties) = (file.text_or("ansible.ini")?, kind.choice(&["ini", "properties"])? == "properties");
-    let name = if is_properties { "" } else { section.text_or("global")? };
-    let Some(section) = dialect.section(&read_text(context, file, &encoding)?, name)? else {
+    let (file, interpolates) = (file.text_or("ansible.ini")?, options::flag(&interpolation, true)?);
+    let name = if dialect.headless { "" } else { section.text_or("global")? };
+    let text = read_text(context, file, &encoding)?;
+    let ini = Ini::parse(&text, dialect).map_err(|Mistake { offset, message }| {
+        fault!("{message} (line {} of '{file}')", text[..offset].matches('\n').count() + 1)
+    })?;
+    let Some(entries) = ini.entries(name) else {
         fail!("No section '{name}' in '{file}'.");
     };
-    let expand = |value: &String| dialect.expand(value, &section).map(Val::from);
+    let expand = |value: &String| match interpolates {
+        true => ini.expand(name, value).map(Val::from).map_err(Fault::new),
+        false => Ok(value.as_str().into()),
+    };
     if options::flag(&is_pattern, false)? {
         let regex = Regex::new(&key)?;
-        let matching = section.iter().filter(|(key, _)| regex.match_start(key).is_ok_and(|found| found.is_some()));
-        return matching.map(|(_, value)| value.as_ref().map_or(Ok("".into()), expand)).collect();
+        let matching = entries.filter(|entry| regex.match_start(&entry.key).is_ok_and(|found| found.is_some()));
+        return matching.map(|entry| entry.value.as_ref().map_or(Ok("".into()), expand)).collect();
     }
-    match section.get(&dialect.key(&key)) {
-        Some(value) => value.iter().map(expand).collect(),
+    match ini.get(name, &key) {
+        Some(entry) => entry.value.iter().map(expand).collect(),
         None => Ok(vec![default.or("")]),
-    }
-}
-
-/// The switches of Python's `configparser`.
-struct Ini {
-    allows_bare_keys: bool,
-    case_sensitive: bool,
-    interpolates: bool,
-}
-
-impl Ini {
-    fn key(&self, key: &str) -> String {
-        if self.case_sensitive { key.trim().into() } else { key.trim().to_lowercase() }
-    }
-
-    /// A section over `DEFAULT`. The one with no name is what comes before any heading.
-    fn section(&self, text: &str, wanted: &str) -> Outcome<Option<Section>> {
-        let mut sections = IndexMap::from([("", Section::new())]);
-        let (mut current, mut key_indent) = ("", usize::MAX);
-        for (index, line) in text.lines().enumerate() {
-            let (content, indent) = (line.trim(), line.len() - line.trim_start().len());
-            let section = sections.entry(current).or_default();
-            if content.is_empty() || content.starts_with(['#', ';']) {
-                continue;
-            }
-            if let Some((_, Some(value))) = section.last_mut().filter(|_| indent > key_indent) {
-                value.extend(["\n", content]);
-            } else if let Some((name, _)) = content.strip_prefix('[').and_then(|rest| rest.rsplit_once(']')) {
-                (current, key_indent) = (name, usize::MAX);
-                sections.entry(name).or_default();
-            } else {
-                let (key, value) =
-                    content.split_once(['=', ':']).map_or((content, None), |(key, value)| (key, Some(value)));
-                if value.is_none() && !self.allows_bare_keys {
-                    fail!("line {} is not of the form key = value", index + 1);
-                }
-                if section.insert(self.key(key), value.map(|value| value.trim().into())).is_some() {
-                    fail!("Duplicate option in line {}", index + 1);
-                }
-                key_indent = indent;
-            }
-        }
-        let defaults = sections.get("DEFAULT").cloned().unwrap_or_default();
-        Ok(sections.swap_remove(wanted).map(|own| defaults.into_iter().chain(own).collect()))
-    }
-
-    /// Replaces `%(key)s` and `%%`.
-    fn expand(&self, mut value: &str, section: &Section) -> Outcome<String> {
-        let _level = limits::descend()?;
-        let mut out = String::new();
-        while let Some((before, rest)) = value.split_once('%').filter(|_| self.interpolates) {
-            let reference = rest.strip_prefix('(').and_then(|rest| rest.split_once(")s"));
-            let (piece, rest) = match (rest.strip_prefix('%'), reference) {
-                (Some(rest), _) => ("%".into(), rest),
-                (None, Some((key, rest))) => match section.get(&self.key(key)) {
-                    Some(Some(other)) => (self.expand(other, section)?, rest),
-                    _ => fail!("Bad value substitution: there is no option '{key}'"),
-                },
-                (None, None) => fail!("'%' must be followed by '%' or '('"),
-            };
-            out.extend([before, &piece]);
-            limits::check_text(out.len())?;
-            value = rest;
-        }
-        Ok(out + value)
     }
 }
