@@ -76,6 +76,11 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
     let listing = Listing { hosts: run.list_hosts, tasks: arguments.list_tasks, tags: arguments.list_tags };
     let mut settings = run.settings()?;
     settings.force_handlers |= arguments.force_handlers;
+    let connects = !syntax_check && !listing.is_wanted();
+    if !connects {
+        // They only give hosts variables, which no listing or check reads.
+        settings.vars_plugins.clear();
+    }
     let settings = Rc::new(settings);
     // Listing tags shows those of `never` tasks too.
     let tags =
@@ -85,7 +90,6 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
     if !wishes.json {
         announce(&settings);
     }
-    let connects = !syntax_check && !listing.is_wanted();
     let identity = format!("{:?}", (&playbooks, &tags, &skip_tags, run.inputs.inventory.identity(&settings)));
     let resume = (connects && !run.check).then(|| ResumeOptions {
         journal: journal_path(&identity),

@@ -3,6 +3,7 @@
 use super::looping::Job;
 use crate::data::{Diagnostic, Map, Result, Value, warn};
 use crate::playbook::{FREE_FORM, Keyword, Module, NativeModule, Operation};
+use crate::settings::short_name;
 use crate::template::is_template;
 
 impl Job<'_> {
@@ -39,20 +40,7 @@ impl Job<'_> {
             (Some(words), None) => return Err(module.refuse_free_form(words)),
             (None, _) => {}
         }
-        let mut arguments = Map::new();
-        let mut gather = || -> Result<()> {
-            for layer in &layers {
-                let rendered = self.templar().render(layer, &self.scope)?.unwrap_or(Map::new().into());
-                let wrong =
-                    || layer.error(format!("Task args must resolve to a 'dict' not '{}'.", rendered.type_name()));
-                arguments.update(rendered.as_map().ok_or_else(wrong)?);
-            }
-            self.render_into(&mut arguments, &named, unrendered)
-        };
-        gather().map_err(|error| {
-            error.context(format!("Finalization of task args for 'ansible.builtin.{}' failed", module.declaration.name))
-        })?;
-        Ok(arguments)
+        self.render_arguments(module.declaration.name, &layers, &named, unrendered)
     }
 
     pub fn include_arguments(&self) -> Result<Map> {
@@ -60,8 +48,25 @@ impl Job<'_> {
         // Its keywords are rendered by the tasks that it applies to.
         written.take("apply");
         written.extend(self.task.arguments.free_form.iter().map(|file| (FREE_FORM.into(), file.clone())));
+        let action = self.task.action.to_text();
+        self.render_arguments(short_name(&action), self.task.arguments.template.as_slice(), &written, None)
+    }
+
+    /// Each of `layers` is a map, or a template that gives one.
+    fn render_arguments(&self, module: &str, layers: &[Value], named: &Map, unrendered: Option<&str>) -> Result<Map> {
         let mut arguments = Map::new();
-        self.render_into(&mut arguments, &written, None)?;
+        let mut gather = || -> Result<()> {
+            for layer in layers {
+                let rendered = self.templar().render(layer, &self.scope)?.unwrap_or(Map::new().into());
+                let wrong =
+                    || layer.error(format!("Task args must resolve to a 'dict' not '{}'.", rendered.type_name()));
+                arguments.update(rendered.as_map().ok_or_else(wrong)?);
+            }
+            self.render_into(&mut arguments, named, unrendered)
+        };
+        gather().map_err(|error| {
+            error.context(format!("Finalization of task args for 'ansible.builtin.{module}' failed"))
+        })?;
         Ok(arguments)
     }
 

@@ -4,7 +4,7 @@ use super::looping::{Job, seconds};
 use super::remote::Remote;
 use super::verdict::Item;
 use super::{Event, Status, Verdict};
-use crate::actions::{ActionError, Effect};
+use crate::actions::{ActionError, Effect, TaskResult};
 use crate::data::{Diagnostic, Map, Marks, Result, Value};
 use crate::playbook::Keyword;
 
@@ -128,14 +128,17 @@ impl Job<'_> {
             if retries == 0 {
                 break;
             }
-            let until =
-                self.holds(Keyword::Until, verdict).map_err(|error| error.context("An 'until' expression failed"))?;
+            let until = self.holds(Keyword::Until, verdict).map_err(|error| {
+                verdict.result = TaskResult::default();
+                error.context("An 'until' expression failed")
+            })?;
             if until.unwrap_or(!verdict.result.failed) {
                 break;
             }
             // Waiting cannot change what a command that does not run returns.
             if attempt > retries || verdict.is_placeholder {
                 verdict.result.fields.set("attempts", retries);
+                verdict.only_ran_out_of_attempts = !verdict.result.failed;
                 // `failed_when` has the last word even here.
                 verdict.result.failed = verdict.result.fields.get("failed_when_result").is_none_or(Value::is_truthy);
                 break;
@@ -171,7 +174,11 @@ impl Job<'_> {
             verdict.result.fields.set(field(), holds);
             if keyword == Keyword::FailedWhen && holds {
                 let cause = self.task.level.values(keyword).next().and_then(|conditions| conditions.origin);
-                verdict.error = Some(Diagnostic::new("A 'failed_when' expression evaluated to 'True'.").at(cause));
+                let error = Diagnostic::new("A 'failed_when' expression evaluated to 'True'.").at(cause);
+                if !verdict.result.fields.get("msg").is_some_and(Value::is_truthy) {
+                    verdict.result.fields.set("msg", format!("Task failed: Action failed: {error}"));
+                }
+                verdict.error = Some(error);
             }
         }
     }

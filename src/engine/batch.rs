@@ -15,7 +15,7 @@ use crate::data::{Origin, Value};
 use crate::inventory::HostId;
 use crate::playbook::{Play, Step, Task};
 use crate::settings::Gathering;
-use crate::vars::{Place, PlayVars};
+use crate::vars::{GATHERED_BY_PLAY, Place, PlayVars};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum BatchEnd {
@@ -102,6 +102,9 @@ impl<'e> Batch<'e> {
                 stream::iter(walks).buffer_unordered(width.max(1)).try_collect::<()>().await?;
             }
         }
+        if self.end.get() == BatchEnd::TooManyFailed {
+            self.engine.emit(Event::NoHostsLeft);
+        }
         Ok(self.conclude(&starters))
     }
 
@@ -121,7 +124,9 @@ impl<'e> Batch<'e> {
         match self.engine.settings().gathering {
             Gathering::Implicit => self.plan.gather_facts != Some(false),
             Gathering::Explicit => self.plan.gather_facts == Some(true),
-            Gathering::Smart => self.plan.gather_facts != Some(false) && !self.engine.store.has_gathered_facts(host),
+            Gathering::Smart => {
+                self.plan.gather_facts != Some(false) && !self.engine.store.has_fact(host, GATHERED_BY_PLAY)
+            }
         }
     }
 
@@ -168,13 +173,13 @@ impl<'e> Batch<'e> {
         }
     }
 
-    /// Ends the run once more hosts have failed than `max_fail_percentage` allows.
+    /// Fails every host once more have failed than `max_fail_percentage` allows. No `rescue` undoes that, but
+    /// `always` and forced handlers still run.
     pub fn enforce_failure_limit(&self) {
         let Some(limit) = self.plan.max_fail_percentage.filter(|_| self.is_lockstep()) else { return };
         let share = self.failures.borrow().len() as f64 / self.hosts.len() as f64;
         if share > limit / 100.0 && self.end.replace(BatchEnd::TooManyFailed) != BatchEnd::TooManyFailed {
             self.fail(&self.with_standing(self.hosts, Standing::Running), Frame::default());
-            self.engine.emit(Event::NoHostsLeft);
         }
     }
 }

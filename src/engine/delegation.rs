@@ -3,7 +3,7 @@
 use super::looping::Job;
 use super::target::TargetReader;
 use super::verdict::Delegate;
-use crate::data::{Diagnostic, Result};
+use crate::data::Result;
 use crate::playbook::Keyword;
 use crate::transport::Endpoint;
 use crate::vars::{ConnectionVariable, Subject};
@@ -13,10 +13,15 @@ impl Job<'_> {
     pub fn choose_delegate(&self) -> Result<Option<Delegate>> {
         self.vars.set_delegate(None);
         let keywords = self.keywords();
-        let Some(name) = keywords.text(Keyword::DelegateTo)? else { return Ok(None) };
-        if name.is_empty() {
-            return Err(Diagnostic::new("Empty hostname produced from delegate_to"));
+        // Written empty, it undoes an outer one. A template that comes out empty must not fall back on the task's host.
+        if self.task.level.values(Keyword::DelegateTo).next().is_some_and(|written| written.as_str() == Some("")) {
+            return Ok(None);
         }
+        let Some(name) = keywords.value(Keyword::DelegateTo)? else { return Ok(None) };
+        if !name.is_truthy() {
+            return Err(name.error("Empty hostname produced from delegate_to"));
+        }
+        let name = name.to_text();
         let subject = self.find_delegate(&name)?;
         let host = if let Subject::Host(host) = subject { Some(host) } else { None };
         let vars = self.vars.delegated_to(subject)?;

@@ -50,8 +50,7 @@ impl Batch<'_> {
     /// As in Ansible, `ignore_errors` does not cover this, though a `rescue` does.
     fn fail_to_include(&self, round: &Round, hosts: &[HostId], error: &Diagnostic, frame: Frame) {
         for host in self.with_standing(hosts, Standing::Running) {
-            let mut verdict = Verdict { inclusion: Some(Value::NULL), ..Verdict::of_error(error.clone()) };
-            verdict.result.fields.set("msg", error.to_string());
+            let verdict = Verdict { inclusion: Some(Value::NULL), ..Verdict::of_plain_error(error.clone()) };
             self.engine.emit(Event::TaskFinished {
                 task: &round.label,
                 host: &self.engine.store.name(host),

@@ -97,7 +97,8 @@ impl<'j> Job<'j> {
     /// A list that is undefined is harmless behind a false condition.
     fn unusable_loop(&self, error: Diagnostic) -> Verdict {
         let skipped = error.undefined.then(|| self.skip_by_condition().ok().flatten()).flatten();
-        let mut verdict = skipped.unwrap_or_else(|| Verdict::of_error(error));
+        let mut verdict = skipped
+            .unwrap_or_else(|| if error.undefined { Verdict::of_error(error) } else { Verdict::of_plain_error(error) });
         self.conclude(&mut verdict);
         verdict
     }

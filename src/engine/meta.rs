@@ -1,12 +1,14 @@
 //! The `meta` task, which acts on the run itself.
 
+use std::collections::HashSet;
+
 use super::batch::{Batch, BatchEnd, Standing};
 use super::looping::Job;
 use super::round::Round;
 use super::target::TargetReader;
 use super::walk::Frame;
 use super::{Abort, Event, Verdict};
-use crate::data::{Diagnostic, Map, Result};
+use crate::data::{Diagnostic, Map, Result, without_warnings};
 use crate::inventory::HostId;
 use crate::playbook::Meta;
 
@@ -38,10 +40,7 @@ impl Batch<'_> {
             }
             Meta::ClearFacts => self.hosts.iter().for_each(|host| store.clear_facts(*host)),
             Meta::ClearHostErrors => self.pardon(),
-            Meta::RefreshInventory => {
-                store.change_inventory(|inventory| inventory.refresh(&store.templar))?;
-                store.forget_inventory_vars(None);
-            }
+            Meta::RefreshInventory => self.refresh_inventory()?,
             Meta::ResetConnection => {
                 self.engine.drop_answers();
                 for host in chosen {
@@ -68,6 +67,20 @@ impl Batch<'_> {
         let verdict = Verdict::skipped(Map::new().with("msg", meta.name()).with("skip_reason", reason));
         self.engine.emit(Event::TaskFinished { task: &round.label, host: &job.host_name, verdict: &verdict });
         Ok(false)
+    }
+
+    /// A host that the play's pattern no longer selects leaves the play. A new one is listed, but waits for the next.
+    fn refresh_inventory(&self) -> Result<()> {
+        let store = &self.engine.store;
+        store.change_inventory(|inventory| inventory.refresh(&store.templar))?;
+        store.forget_inventory_vars(None);
+        let hosts = without_warnings(|| store.inventory().select(&self.plan.patterns).unwrap_or_default());
+        self.vars.set_all(hosts.iter().map(|host| store.name(*host)).collect());
+        let hosts: HashSet<_> = hosts.into_iter().collect();
+        let mut gone = self.with_standing(self.hosts, Standing::Running);
+        gone.retain(|host| !hosts.contains(host));
+        self.dismiss(&gone);
+        Ok(())
     }
 
     /// Hosts that are out of this play stay out of it, but take part in the next.

@@ -57,15 +57,16 @@ impl Engine {
         let scope = self.hostless_scope(&play.level)?;
         let keywords = Keywords { level: &play.level, templar: self.templar(), scope: &scope };
         let value = |name: &str, value: &Option<Value>| keywords.value_of(name, value.as_ref());
-        let patterns = keywords.render("hosts", &play.hosts)?.unwrap_or_default();
-        let patterns: Vec<_> = patterns.as_items().iter().flat_map(Value::as_items).map(Value::to_string).collect();
+        let rendered = keywords.render("hosts", &play.hosts)?.unwrap_or_default();
+        let patterns: Vec<_> = rendered.as_items().iter().flat_map(Value::as_items).map(Value::to_string).collect();
         let name = play.name.as_ref().map(|name| self.templar().render_leniently(name, &scope)).transpose()?;
         let hosts = select(&patterns).map_err(|error| LoadError::Missing(error.at(play.hosts.origin)))?;
         let ordered = self.order(hosts.clone(), value("order", &play.order)?)?;
         let percentage = value("max_fail_percentage", &play.max_fail_percentage)?;
         let percentage = percentage.map(|given| Value::from(given.to_text().trim_end_matches('%')).at(given.origin));
+        let default_name = || if play.hosts.as_list().is_some() { patterns.join(",") } else { rendered.to_string() };
         Ok(PlayPlan {
-            name: name.filter(Value::is_truthy).map_or_else(|| patterns.join(","), |name| name.to_string()),
+            name: name.filter(Value::is_truthy).map_or_else(default_name, |name| name.to_string()),
             batches: split(&ordered, value("serial", &play.serial)?.unwrap_or_default().as_items())?,
             strategy: strategy(
                 &value("strategy", &play.strategy)?.unwrap_or_else(|| self.settings().strategy.as_str().into()),

@@ -48,18 +48,24 @@ impl Engine {
         if typed.is_none() {
             warn(Diagnostic::new("Not prompting as we are not in interactive mode"));
         }
+        let is_given = typed.is_some() || option("default").is_some();
         let mut answer = match (typed, option("default")) {
             (None, default) => default.cloned().unwrap_or_default(),
             (Some(typed), Some(default)) if typed.is_empty() => default.clone(),
             (Some(typed), _) if flag("unsafe") == Some(true) => typed.into(),
             (Some(typed), _) => Value::trusted(typed, None),
         };
+        // An answer is text, even when it is a default of another type, or none at all.
+        if answer.as_str().is_none() {
+            answer = Value::from(answer.to_text()).marked(answer.marks.inherited());
+        }
         if let Some(scheme) = option("encrypt") {
             let inputs = Map::new().with("text", &*answer.to_text()).with("scheme", scheme.clone());
             let inputs = inputs.with("salt", option("salt").cloned()).with("size", option("salt_size").cloned());
             let hashing = Value::trusted("text | password_hash(scheme, salt, size)", scheme.origin);
             answer = self.templar().evaluate(&hashing, &(Rc::new(inputs) as Scope))?;
         }
+        let is_private = is_private && is_given;
         secrets::note_all(if is_private { &answer } else { &Value::NULL });
         Ok(if is_private { answer.marked(Marks::SECRET) } else { answer })
     }

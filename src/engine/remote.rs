@@ -16,7 +16,7 @@ use crate::data::{Diagnostic, Map, Marks, Result, json, secrets};
 use crate::modules::Effects;
 use crate::playbook::{Keyword, NativeModule, Task, is_command};
 use crate::transport::{Activity, Dialer, Endpoint, Payload, RawOutput, Target, TransportError};
-use crate::vars::TaskVars;
+use crate::vars::{GATHERED_BY_PLAY, TaskVars};
 use crate::wire::{Call, Diff, Fields};
 
 type Ran<T> = Result<T, ActionError>;
@@ -131,6 +131,7 @@ impl<'r, 'j> Remote<'r, 'j> {
         };
         if self.job.task.action.to_text().ends_with("gather_facts") {
             result.verbosity = Verbosity::Never;
+            result.facts.iter_mut().for_each(|facts| facts.set(GATHERED_BY_PLAY, true));
         }
         match self.background {
             Some(limit) if !result.failed && !result.skipped => self.await_job(result, limit).await,

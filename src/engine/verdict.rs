@@ -49,6 +49,8 @@ pub struct Verdict {
     pub(super) is_withheld: bool,
     /// It has `no_log`, or was computed from a result that had.
     pub(super) is_unlogged: bool,
+    /// Its last attempt did not fail, but `until` never held.
+    pub(super) only_ran_out_of_attempts: bool,
     pub(super) notify: Vec<Value>,
     /// The rendered arguments of an include.
     pub(super) inclusion: Option<Value>,
@@ -81,6 +83,13 @@ impl Verdict {
     pub(super) fn of_error(error: impl Into<ActionError>) -> Verdict {
         let mut verdict = Verdict::default();
         verdict.fail(error);
+        verdict
+    }
+
+    /// For what goes wrong before the task itself begins, whose message Ansible gives as it is.
+    pub(super) fn of_plain_error(error: Diagnostic) -> Verdict {
+        let mut verdict = Verdict::of_error(error.clone());
+        verdict.result.fields.set("msg", error.to_string());
         verdict
     }
 
@@ -152,7 +161,7 @@ impl Verdict {
         if self.result.skipped {
             map.set("skipped", true);
         }
-        if (self.result.failed || self.unreachable) && self.items.is_none() {
+        if (self.result.failed || self.unreachable) && self.items.is_none() && !self.only_ran_out_of_attempts {
             map.set("exception", "(traceback unavailable)");
         }
         if !self.result.warnings.is_empty() {
@@ -175,15 +184,12 @@ impl Verdict {
             return if self.is_bare { map } else { map.with("changed", self.result.changed) };
         }
         if self.is_bare {
-            let is_message =
-                |(key, _): &(&Value, &Value)| !self.result.fields.contains_key("msg") || key.as_str() == Some("msg");
-            return self
-                .result
-                .fields
-                .iter()
-                .filter(is_message)
-                .map(|(key, value)| (key.clone(), value.clone()))
-                .collect();
+            if let Some(message) = self.result.fields.get("msg") {
+                return Map::new().with("msg", message.clone());
+            }
+            let item = self.item.iter().flat_map(|item| item.vars.iter());
+            let item = item.filter(|(name, _)| !name.to_text().starts_with("ansible_"));
+            return item.chain(self.result.fields.iter()).map(|(key, value)| (key.clone(), value.clone())).collect();
         }
         self.returned()
     }

@@ -27,7 +27,7 @@ impl Batch<'_> {
         Box::pin(async move {
             for (position, step) in steps.iter().enumerate() {
                 let running = self.with_standing(hosts, Standing::Running);
-                if running.is_empty() || self.end.get() == BatchEnd::TooManyFailed {
+                if running.is_empty() {
                     break;
                 }
                 match step {
@@ -50,7 +50,7 @@ impl Batch<'_> {
         // `rescue` and `always` may undo the block's work, so a host that does not get past them resumes at its start.
         let failed = self.with_standing(hosts, Standing::Failed);
         failed.iter().for_each(|host| self.engine.restart_at(*host, starts.get(host).copied()));
-        if can_rescue {
+        if can_rescue && self.end.get() != BatchEnd::TooManyFailed {
             failed.iter().for_each(|host| self.add_rest_to_plan(&block.body, *host));
             self.set_standing(&failed, Standing::Running);
             self.walk(&block.rescue, &failed, frame).await?;

@@ -1,7 +1,5 @@
 //! The keywords that tune how a task runs: where each may stand, and how its value is read.
 
-use std::sync::Arc;
-
 use super::Level;
 use crate::data::{Kind, Result, Value};
 use crate::template::{Scope, Templar, is_template};
@@ -134,10 +132,6 @@ impl Keywords<'_> {
 
     pub fn number(&self, keyword: Keyword) -> Result<Option<f64>> {
         self.read(keyword, to_number)
-    }
-
-    pub fn text(&self, keyword: Keyword) -> Result<Option<Arc<str>>> {
-        self.read(keyword, |_, value| Ok(value.to_text()))
     }
 
     /// Renders the value of something that reads like a keyword, such as `serial` or `loop_control.pause`.

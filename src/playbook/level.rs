@@ -117,7 +117,13 @@ impl Level {
             Keyword::Tags if value.as_map().is_some() => return Err(value.error("tags must be specified as a list")),
             _ => {}
         }
-        self.keywords.push((keyword, value.clone()));
+        let value = match (keyword, value.as_list()) {
+            (Keyword::When, Some(conditions)) => {
+                conditions.iter().filter(|condition| !condition.is_null()).cloned().collect::<Value>().at(value.origin)
+            }
+            _ => value.clone(),
+        };
+        self.keywords.push((keyword, value));
         Ok(true)
     }
 

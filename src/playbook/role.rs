@@ -63,6 +63,13 @@ struct Use<'a> {
     request: Option<&'a RoleRequest<'a>>,
 }
 
+impl<'a> Use<'a> {
+    /// The file that `tasks_from` or one of its kin names instead of `main`.
+    fn chosen_file(&self, option: &str) -> Option<&'a Value> {
+        self.request?.options.get(option).filter(|file| !file.is_null())
+    }
+}
+
 impl Reader<'_> {
     /// Loads an entry of a play's `roles`.
     pub(super) fn listed_role(&self, entry: &Value, play: &Rc<Level>) -> Loaded<Vec<Step>> {
@@ -89,7 +96,12 @@ impl Reader<'_> {
                 parameters.set(key.clone(), value.clone());
             }
         }
-        let name = if entry.as_map().is_some() { entry.get("role").or(entry.get("name")) } else { Some(entry) };
+        let of_source = entry.get("src").filter(|_| parent.role.is_some()).map(installed_name);
+        let name = if entry.as_map().is_some() {
+            entry.get("role").or(entry.get("name")).or(of_source.as_ref())
+        } else {
+            Some(entry)
+        };
         let name = name.filter(|name| name.as_str().is_some() || name.as_int().is_some());
         let name =
             name.ok_or_else(|| entry.error("role definitions must contain a role name").help("write 'role: NAME'"))?;
@@ -99,9 +111,7 @@ impl Reader<'_> {
     fn role(&self, mut used: Use) -> Loaded<(Rc<Role>, Vec<Step>)> {
         used.level.check_depth(&used.name)?;
         let folder = self.find_role(&used.name, &used.level)?;
-        let option =
-            |name: &str| used.request.and_then(|request| request.options.get(name)).filter(|file| !file.is_null());
-        let (tasks_from, handlers_from) = (option("tasks_from"), option("handlers_from"));
+        let (tasks_from, handlers_from) = (used.chosen_file("tasks_from"), used.chosen_file("handlers_from"));
         let meta = folder.file("meta", None)?;
         check_meta(&meta)?;
         let role = Rc::new(self.describe(&mut used, &folder, &meta)?);
@@ -127,8 +137,6 @@ impl Reader<'_> {
     }
 
     fn describe(&self, used: &mut Use, folder: &RoleFolder, meta: &Value) -> Loaded<Role> {
-        let option =
-            |name: &str| used.request.and_then(|request| request.options.get(name)).filter(|file| !file.is_null());
         let flag = |name: &str| used.request.and_then(|request| request.flag(name));
         let parent = used.level.role.clone();
         let depends_on_itself = |role: &Role| role.path == folder.path;
@@ -150,7 +158,10 @@ impl Reader<'_> {
             [Keyword::When, Keyword::Tags]
                 .map(|keyword| own_keyword(keyword).unwrap_or_default().as_items().iter().cloned().collect()),
         )
-        .chain(["tasks_from", "vars_from", "defaults_from", "handlers_from"].map(|name| option(name).cloned().into()));
+        .chain(
+            ["tasks_from", "vars_from", "defaults_from", "handlers_from"]
+                .map(|name| used.chosen_file(name).cloned().into()),
+        );
         let listed = meta.get("collections").map_or(&[][..], Value::as_items).iter().map(Value::to_string);
         let is_static = used.request.is_none_or(|request| request.is_static);
         Ok(Role {
@@ -166,8 +177,8 @@ impl Reader<'_> {
                 Some(_) => flag("allow_duplicates").unwrap_or(true),
                 None => meta.get("allow_duplicates").and_then(Value::to_bool).unwrap_or(false),
             },
-            defaults: folder.variables("defaults", option("defaults_from"))?,
-            vars: folder.variables("vars", option("vars_from"))?,
+            defaults: folder.variables("defaults", used.chosen_file("defaults_from"))?,
+            vars: folder.variables("vars", used.chosen_file("vars_from"))?,
             call_vars,
             parameters: Arc::new(std::mem::take(&mut used.parameters)),
             dependencies: OnceCell::new(),
@@ -217,6 +228,15 @@ impl Reader<'_> {
             .with("tags", always.then_some("always"));
         Ok(Step::Task(Rc::new(self.task(&Value::from(task).at(spec.origin), level, false)?)))
     }
+}
+
+/// The folder that Galaxy installs a dependency's `src` in: a role's name, or the last part of a repository's address.
+fn installed_name(source: &Value) -> Value {
+    let Some(address) = source.as_str().filter(|text| text.contains("://") || text.contains('@')) else {
+        return source.clone();
+    };
+    let last = address.rsplit('/').next().and_then(|last| last.split(',').next()).unwrap_or_default();
+    Value::from(last.trim_end_matches(".git").trim_end_matches(".tar.gz")).at(source.origin)
 }
 
 /// A role and those that depend on it, up to the nearest include, which may well repeat a role.

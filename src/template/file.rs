@@ -25,6 +25,7 @@ pub fn render(context: &Context, path: &Path, options: &FileOptions, extra: Map)
         outer: context.scope.clone(),
         extra,
         path: path.into(),
+        name: options.name.clone(),
         destination: options.destination.clone(),
         managed: engine.options.ansible_managed.clone(),
     };
@@ -48,6 +49,7 @@ struct TemplateFile {
     outer: Scope,
     extra: Map,
     path: PathBuf,
+    name: String,
     destination: Option<String>,
     managed: Option<String>,
 }
@@ -69,7 +71,8 @@ impl TemplateFile {
         Some(match name {
             "ansible_managed" => self.outer.get(name).or_else(|| self.managed_notice())?,
             "template_destpath" => self.destination.clone().into(),
-            "template_fullpath" | "template_path" => self.path.to_string_lossy().into_owned().into(),
+            "template_path" => self.name.as_str().into(),
+            "template_fullpath" => self.path.to_string_lossy().into_owned().into(),
             "template_host" => rustix::system::uname().nodename().to_string_lossy().into_owned().into(),
             "template_mtime" => moment(self.modified()?),
             "template_run_date" => moment(jiff::Timestamp::now()),

@@ -84,6 +84,8 @@ pub struct Options {
 pub struct FileOptions {
     /// By Jinja's names: `trim_blocks`, `variable_start_string`, `newline_sequence` and so on.
     pub overrides: Map,
+    /// For `template_path`: the name that the file was asked for by.
+    pub name: String,
     /// For `template_destpath`.
     pub destination: Option<String>,
 }

@@ -4,6 +4,9 @@ use std::sync::Arc;
 
 use crate::data::{Map, Value};
 
+/// The fact by which smart gathering passes over a host. `setup`, which may have been filtered, does not set it.
+pub const GATHERED_BY_PLAY: &str = "_ansible_facts_gathered";
+
 /// A host must not steer its own connection through the facts that it returns.
 const RESTRICTED_PREFIXES: [&str; 8] = [
     "ansible_ssh_",

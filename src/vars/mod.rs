@@ -11,6 +11,7 @@ mod scope;
 mod store;
 
 pub use connection::ConnectionVariable;
+pub use facts::GATHERED_BY_PLAY;
 pub use magic::{ANSIBLE_VERSION, RunInfo};
 pub use place::Place;
 pub use play::PlayVars;

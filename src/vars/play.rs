@@ -11,7 +11,7 @@ pub(super) const PLAY_NAMES: [&str; 5] =
 
 pub struct PlayVars {
     name: Value,
-    all: Value,
+    all: RefCell<Value>,
     batch: Value,
     removed: RefCell<HashSet<Arc<str>>>,
     /// `all` and `batch` without the removed hosts, made when first read after a change.
@@ -21,7 +21,18 @@ pub struct PlayVars {
 impl PlayVars {
     /// `all` and `batch` are lists of host names.
     pub fn new(name: &str, all: Value, batch: Value) -> PlayVars {
-        PlayVars { name: name.into(), all, batch, removed: RefCell::default(), remaining: RefCell::default() }
+        PlayVars {
+            name: name.into(),
+            all: all.into(),
+            batch,
+            removed: RefCell::default(),
+            remaining: RefCell::default(),
+        }
+    }
+
+    pub fn set_all(&self, all: Value) {
+        self.all.replace(all);
+        self.remaining.take();
     }
 
     /// Notes that a host has failed, been lost or ended its play.
@@ -33,7 +44,7 @@ impl PlayVars {
     pub(super) fn magic(&self, name: &str) -> Option<Value> {
         match name {
             "ansible_play_name" => Some(self.name.clone()),
-            "ansible_play_hosts_all" => Some(self.all.clone()),
+            "ansible_play_hosts_all" => Some(self.all.borrow().clone()),
             "ansible_play_hosts" => Some(self.remaining().0),
             "ansible_play_batch" | "play_hosts" => Some(self.remaining().1),
             _ => None,
@@ -46,6 +57,6 @@ impl PlayVars {
             true => hosts.clone(),
             false => hosts.as_items().iter().filter(|host| !removed.contains(&host.to_text())).cloned().collect(),
         };
-        self.remaining.borrow_mut().get_or_insert_with(|| (filter(&self.all), filter(&self.batch))).clone()
+        self.remaining.borrow_mut().get_or_insert_with(|| (filter(&self.all.borrow()), filter(&self.batch))).clone()
     }
 }

@@ -125,7 +125,11 @@ impl Store {
     }
 
     pub fn has_gathered_facts(&self, host: HostId) -> bool {
-        self.host(host).facts.borrow().as_gathered().get("module_setup").is_some_and(Value::is_truthy)
+        self.has_fact(host, "module_setup")
+    }
+
+    pub fn has_fact(&self, host: HostId, name: &str) -> bool {
+        self.host(host).facts.borrow().as_gathered().get(name).is_some_and(Value::is_truthy)
     }
 
     /// Whoever reads the variable from now on has read a placeholder, even if it is undefined.

@@ -83,6 +83,8 @@ cases! {
     dry_run
     dry_run_doubts
     dry_run_mistakes
+    failure_limit
+    gathering
     handlers
     includes
     listing
@@ -92,12 +94,15 @@ cases! {
     mistakes
     outputs
     precedence
+    refresh
+    results
     resume
     resume_after_kill
     retries
     roles
     secrets
     shared_edits
+    spellings
     strategies
     undefined
 }

@@ -54,16 +54,18 @@ fn run(invocation: &Invocation) -> Result<TaskResult> {
         }
         (Some(file), _) => find_file("vars", file.trim_end_matches('\n'), invocation.scope).map(|path| vec![path]),
         (None, Some(folder)) => files_in(&locate_folder(invocation, folder), &args),
-        (None, None) => return Err(Diagnostic::new("one of the following is required: file, dir")),
-    };
-    let files = match files {
-        Ok(files) => files,
-        Err(error) => {
-            let fields = Map::new().with("message", error.to_string()).with("msg", error.to_string());
-            return Ok(TaskResult { failed: true, ..TaskResult::of(fields) });
+        (None, None) => {
+            Err(Diagnostic::new("Could not find file on the Ansible Controller.").help("name a file or a dir"))
         }
     };
-    let (mut vars, is_secret) = load(invocation.templar, &files)?;
+    let loaded = match files {
+        Ok(files) => load(invocation.templar, &files)?.map(|loaded| (files, loaded)),
+        Err(error) => Err(error),
+    };
+    let (files, (mut vars, is_secret)) = match loaded {
+        Ok(loaded) => loaded,
+        Err(error) => return Ok(refusal(&error)),
+    };
     if let Some(name) = &args.name {
         vars = Map::new().with(name.as_str(), vars);
     }
@@ -84,11 +86,21 @@ pub fn names(arguments: &Map, templar: &Templar, scope: &Scope) -> Option<Vec<Ar
         return Some(vec![name.to_text()]);
     }
     let file = find_file("vars", arguments.get("file")?.as_str()?, scope).ok()?;
-    Some(load(templar, &[file]).ok()?.0.keys().map(Value::to_text).collect())
+    Some(load(templar, &[file]).ok()?.ok()?.0.keys().map(Value::to_text).collect())
 }
 
-/// The variables, and whether any came out of a vault.
-fn load(templar: &Templar, files: &[PathBuf]) -> Result<(Map, bool)> {
+/// A failure in the shape that playbooks read, with the reason in `message`.
+fn refusal(reason: &Diagnostic) -> TaskResult {
+    let fields = Map::new()
+        .with("message", reason.to_string())
+        .with("msg", reason.to_string())
+        .with("ansible_facts", Map::new())
+        .with("ansible_included_var_files", Vec::<Value>::new());
+    TaskResult { failed: true, ..TaskResult::of(fields) }
+}
+
+/// The variables, and whether any came out of a vault. The inner error is for a file that holds something else.
+fn load(templar: &Templar, files: &[PathBuf]) -> Result<Result<(Map, bool)>> {
     let loader = templar.loader();
     let (mut vars, mut is_secret) = (Map::new(), false);
     for file in files {
@@ -98,10 +110,10 @@ fn load(templar: &Templar, files: &[PathBuf]) -> Result<(Map, bool)> {
         match content.as_map() {
             Some(more) => vars.update(more),
             None if content.is_null() => {}
-            None => return Err(content.error(format!("'{}' must be stored as a dictionary/hash", file.display()))),
+            None => return Ok(Err(content.error(format!("'{}' must be stored as a dictionary/hash", file.display())))),
         }
     }
-    Ok((vars, is_secret))
+    Ok(Ok((vars, is_secret)))
 }
 
 /// In a role it starts at the role's `vars`; elsewhere, beside the task's file.
@@ -147,7 +159,7 @@ fn is_wanted(path: &Path, args: &Args) -> Result<bool> {
         return Ok(false);
     }
     let has_extension =
-        args.extensions.iter().any(|extension| path.extension().is_some_and(|own| own == extension.as_str()));
+        args.extensions.iter().any(|extension| path.extension().unwrap_or_default() == extension.as_str());
     if !has_extension && !args.ignore_unknown_extensions {
         let known = args.extensions.join(", ");
         return Err(Diagnostic::new(format!("'{}' does not have a valid extension: {known}", path.display())));

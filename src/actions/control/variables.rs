@@ -1,11 +1,12 @@
 //! `set_fact` and `set_stats`.
 
+use serde_json::Value as Json;
+
 use super::at_once;
 use crate::actions::{Action, Conduct, Effect, Invocation, TaskResult};
 use crate::data::{Diagnostic, Map, Result};
-use crate::modules::framework::{Declaration, Effects, parameters};
+use crate::modules::framework::{Declaration, Effects, Failure, parameters};
 use crate::playbook::check_variable_name;
-use crate::wire::Fields;
 
 pub static SET_FACT: Action = Action {
     declaration: &Declaration::new::<FactArgs>(
@@ -35,7 +36,7 @@ parameters! {
 parameters! {
     struct StatsArgs {
         /// The figures, by name.
-        data: Fields,
+        data: Option<Json>,
         /// Whether they belong to the host rather than to the run.
         per_host: bool = "false",
         /// Whether to add to earlier figures rather than replace them.
@@ -56,8 +57,12 @@ fn set_fact(invocation: &Invocation) -> Result<TaskResult> {
 
 fn set_stats(invocation: &Invocation) -> Result<TaskResult> {
     let StatsArgs { data, per_host, aggregate } = invocation.arguments(SET_STATS.declaration)?;
-    let written = invocation.args.get("data").and_then(|data| data.as_map().cloned());
-    let data = with_rendered_names(invocation, written.unwrap_or_else(|| data.into_iter().collect()))?;
+    // The argument itself has the marks and exact types that its declared form has lost.
+    let data = match data.and(invocation.args.get("data")).map(|data| data.as_map()) {
+        None => Map::new(),
+        Some(Some(data)) => with_rendered_names(invocation, data.clone())?,
+        Some(None) => return Ok(Failure::new("The 'data' option needs to be a dictionary/hash").into()),
+    };
     let stats = Map::new().with("data", data.clone()).with("per_host", per_host).with("aggregate", aggregate);
     Ok(TaskResult::of(Map::new().with("ansible_stats", stats)).with_effect(Effect::SetStats {
         data,

@@ -54,7 +54,7 @@ async fn run(invocation: &Invocation<'_>) -> Result<TaskResult, ActionError> {
     let args: Args = invocation.arguments(ACTION.declaration)?;
     let source = locate(invocation, "templates", &args.src)?;
     let destination = invocation.args.get("dest").map(ToString::to_string);
-    let options = FileOptions { overrides: args.syntax()?, destination };
+    let options = FileOptions { overrides: args.syntax()?, name: args.src.clone(), destination };
     let text = invocation.templar.render_file(&source, &options, invocation.scope)?;
     let encoding = Encoding::named(if args.output_encoding.is_empty() { "utf-8" } else { &args.output_encoding });
     let bytes = encoding.and_then(|encoding| encoding.encode(&text.to_text()));

@@ -55,14 +55,13 @@ fn template(mut call: Call) -> Outcome<Vec<Val>> {
         call.options.take(obsolete);
     }
     let overrides = call.options.named.iter().map(|(name, val)| Ok((name.clone(), val.to_data()?)));
-    let options = FileOptions { overrides: overrides.collect::<Outcome<_>>()?, destination: None };
+    let overrides: Map = overrides.collect::<Outcome<_>>()?;
     let render = |name: &str| {
         let Ok(path) = search::find_file("templates", name, &call.context.scope) else {
             fail!("the template file {name} could not be found for the lookup");
         };
-        let mut variables = Map::new().with("template_path", name);
-        extra.as_map().inspect(|extra| variables.update(extra));
-        file::render(call.context, &path, &options, variables)
+        let options = FileOptions { overrides: overrides.clone(), name: name.into(), destination: None };
+        file::render(call.context, &path, &options, extra.as_map().cloned().unwrap_or_default())
     };
     texts(&call.terms)?.into_iter().map(render).collect()
 }

@@ -17,12 +17,8 @@ fn values(call: Call) -> Outcome<Vec<Val>> {
     let variables = Dict::variables(call.context.clone());
     let read = |name: &str| {
         let missing = || Fault::undefined(format!("No variable named '{name}' was found."));
-        Ok(match variables.get(&name.into())? {
-            None if name == "hostvars" => Dict::hosts(call.context.clone()).into(),
-            found => found
-                .or_else(|| default.given().cloned())
-                .unwrap_or_else(|| Val::Fault(missing().missing(name.into(), Some(variables.clone())))),
-        })
+        let found = variables.get(&name.into())?.or_else(|| default.given().cloned());
+        Ok(found.unwrap_or_else(|| Val::Fault(missing().missing(name.into(), Some(variables.clone())))))
     };
     texts(&call.terms)?.into_iter().map(read).collect()
 }

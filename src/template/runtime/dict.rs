@@ -32,6 +32,9 @@ impl View {
     fn slot(&self, key: &Value) -> Option<Slot> {
         match self {
             View::Data(map, reader) => map.get(key).map(|value| reader.slot(value)),
+            View::Variables(context) if key.as_str() == Some("hostvars") => {
+                Some(Val::Dict(Dict::hosts(context.clone())).into())
+            }
             View::Variables(context) => context.scope.get(key.as_str()?).map(|value| context.reader().slot(&value)),
             View::Hosts(context) => {
                 let scope = context.scope.of_host(key.as_str()?)?;
