@@ -10,8 +10,16 @@ use flate2::write::GzEncoder;
 use sha2::{Digest, Sha256};
 
 /// Everything that the helper is compiled from.
-const HELPER_SOURCES: [&str; 7] =
-    ["src/bin/helper.rs", "src/compat", "src/wire", "src/modules", "src/helper", "Cargo.toml", "Cargo.lock"];
+const HELPER_SOURCES: [&str; 8] = [
+    "src/bin/helper.rs",
+    "src/compat",
+    "src/wire",
+    "src/modules",
+    "src/helper",
+    "python/host.py",
+    "Cargo.toml",
+    "Cargo.lock",
+];
 
 fn main() {
     println!("cargo::rerun-if-env-changed=RUNBOOK_HELPER_DIR");

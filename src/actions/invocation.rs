@@ -45,6 +45,14 @@ pub trait Host {
         payloads: Vec<Payload>,
     ) -> LocalBoxFuture<'a, Result<TaskResult, ActionError>>;
 
+    /// The same outside check mode and never in the background, whatever the task says.
+    fn call_directly<'a>(
+        &'a self,
+        module: &'a str,
+        args: Fields,
+        payloads: Vec<Payload>,
+    ) -> LocalBoxFuture<'a, Result<TaskResult, ActionError>>;
+
     /// How the task's own host is reached, and its delegate if it has one.
     fn targets(&self) -> Result<(Target, Option<Target>), ActionError>;
 

@@ -7,6 +7,7 @@ mod files;
 mod invocation;
 mod kubernetes;
 mod packages;
+pub mod python;
 mod result;
 mod shared;
 mod system;

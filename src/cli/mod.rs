@@ -4,6 +4,7 @@ mod adhoc;
 mod destination;
 mod doc;
 mod exit;
+mod install;
 mod inventory;
 mod listing;
 mod options;
@@ -31,6 +32,7 @@ const SUBCOMMANDS: &[(&str, &str, Command)] = &[
     ("doc", "ansible-doc", |arguments| doc::run(Parser::parse_from(arguments))),
     ("explain", "runbook-explain", |arguments| questions::explain(Parser::parse_from(arguments))),
     ("inspect", "runbook-inspect", |arguments| questions::inspect(Parser::parse_from(arguments))),
+    ("install", "runbook-install", |arguments| install::run(Parser::parse_from(arguments))),
     ("inventory", "ansible-inventory", |arguments| inventory::run(Parser::parse_from(arguments))),
     ("vault", "ansible-vault", |arguments| vault::run(Parser::parse_from(arguments))),
 ];

@@ -19,7 +19,7 @@ use crate::report::{self, Listing, Wishes, console};
 #[derive(Parser)]
 #[command(name = &**PROGRAM, version = &**VERSION, infer_long_args = true, args_override_self = true, arg_required_else_help = true)]
 #[command(
-    after_help = "Other commands, each with its own --help: runbook adhoc, doc, explain, inspect, inventory and vault"
+    after_help = "Other commands, each with its own --help: runbook adhoc, doc, explain, inspect, install, inventory and vault"
 )]
 pub struct Arguments {
     /// The playbooks, which run in this order
@@ -99,6 +99,11 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
     });
     let is_watched = wishes.live || console::can_redraw();
     let extras = Extras { tags, skip_tags, start_at_task, step, is_watched, resume, connects, ..Extras::default() };
+    // The inventory is read first, and may use the plugins beside a playbook.
+    playbooks
+        .iter()
+        .filter_map(|name| Some(std::path::absolute(name).ok()?.parent()?.to_owned()))
+        .for_each(|folder| crate::clients::python::add_project(&folder));
     let engine = run.engine(settings.clone(), extras, report::for_playbooks(&settings, wishes))?;
     check_hosts(&engine, "all")?;
     let playbooks =

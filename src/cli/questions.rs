@@ -51,7 +51,7 @@ pub fn inspect(Inspect { playbook, inputs }: Inspect) -> Result<Exit, Failure> {
     let engine = inputs.engine(Rc::new(settings), surveying(), Vec::new())?;
     let inspection = engine.inspect(&engine.reading(|reader| reader.playbook(&playbook))?);
     answers::inspection(&inspection);
-    Ok(if inspection.foreign.is_empty() && inspection.problems.is_empty() { Exit::Success } else { Exit::Error })
+    Ok(if inspection.problems.is_empty() { Exit::Success } else { Exit::Error })
 }
 
 fn surveying() -> Extras {

@@ -13,6 +13,7 @@ use crate::engine::{Engine, Options, Reporter, ResumeOptions, listed_modules};
 use crate::playbook::{Catalog, Collections, Playbook, TagFilter};
 use crate::report::{Tty, console};
 use crate::settings::Settings;
+use crate::template::use_plugins;
 use crate::vars::{RunInfo, Store};
 
 /// What it takes to know a host's variables.
@@ -105,6 +106,11 @@ impl Inputs {
     ) -> Result<Engine, Failure> {
         let (password, become_password) = if extras.connects { passwords(&settings)? } else { (None, None) };
         let templar = self.vault.templar(&settings)?;
+        let collections =
+            Collections::new(templar.loader().clone(), &settings.collections_path, settings.collections_scan_sys_path);
+        let mut catalog = Catalog::new(listed_modules(), collections, &settings);
+        catalog.tolerates_absence = extras.tolerates_unknown_modules;
+        use_plugins(catalog.plugins.clone());
         let (inventory, extra_vars) = self.inventory.load(&templar, &settings)?;
         let run_tags = Some(tag_list(&settings.tags_run, &extras.tags)).filter(|tags| !tags.is_empty());
         let run = RunInfo {
@@ -117,10 +123,6 @@ impl Inputs {
             run_tags: run_tags.unwrap_or_else(|| vec!["all".into()]),
             skip_tags: tag_list(&settings.tags_skip, &extras.skip_tags),
         };
-        let collections =
-            Collections::new(templar.loader().clone(), &settings.collections_path, settings.collections_scan_sys_path);
-        let mut catalog = Catalog::new(listed_modules(), collections, &settings.library);
-        catalog.tolerates_absence = extras.tolerates_unknown_modules;
         let store = Store::new(inventory, templar, settings, extra_vars, &run)?;
         if self.inventory.flush_cache {
             let hosts: Vec<_> = store.inventory().hosts().chain(store.inventory().host("localhost")).collect();

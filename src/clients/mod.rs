@@ -1,3 +1,4 @@
-//! Clients of the APIs that actions manage.
+//! Clients of the APIs that actions manage, and of the Python that runs plugins.
 
 pub mod kubernetes;
+pub mod python;

@@ -7,19 +7,13 @@ use crate::settings::short_name;
 use crate::template::is_template;
 
 impl Job<'_> {
-    pub fn module(&self) -> Result<NativeModule> {
-        let action = &self.task.action;
-        let module = match &self.task.operation {
-            Operation::Module(module) => module.clone(),
-            _ => {
-                let name = self.templar().render(action, &self.scope)?.unwrap_or_default().at(action.origin);
-                self.engine
-                    .catalog
-                    .find(&name.to_text(), &self.task.level)
-                    .ok_or_else(|| self.engine.catalog.unknown(&name))?
-            }
-        };
-        module.into_native(action)
+    pub fn module(&self) -> Result<Module> {
+        let (action, catalog) = (&self.task.action, &self.engine.catalog);
+        if let Operation::Module(module) = &self.task.operation {
+            return Ok(module.clone());
+        }
+        let name = self.templar().render(action, &self.scope)?.unwrap_or_default().at(action.origin);
+        catalog.find(&name.to_text(), &self.task.level).ok_or_else(|| catalog.unknown(&name))
     }
 
     /// From the lowest to the highest: `module_defaults`, a templated `args`, then what the task names itself.
@@ -40,7 +34,7 @@ impl Job<'_> {
             (Some(words), None) => return Err(module.refuse_free_form(words)),
             (None, _) => {}
         }
-        self.render_arguments(module.declaration.name, &layers, &named, unrendered)
+        self.render_arguments(&module.full_name(), &layers, &named, unrendered)
     }
 
     pub fn include_arguments(&self) -> Result<Map> {
@@ -48,8 +42,8 @@ impl Job<'_> {
         // Its keywords are rendered by the tasks that it applies to.
         written.take("apply");
         written.extend(self.task.arguments.free_form.iter().map(|file| (FREE_FORM.into(), file.clone())));
-        let action = self.task.action.to_text();
-        self.render_arguments(short_name(&action), self.task.arguments.template.as_slice(), &written, None)
+        let action = format!("ansible.builtin.{}", short_name(&self.task.action.to_text()));
+        self.render_arguments(&action, self.task.arguments.template.as_slice(), &written, None)
     }
 
     /// Each of `layers` is a map, or a template that gives one.
@@ -64,9 +58,7 @@ impl Job<'_> {
             }
             self.render_into(&mut arguments, named, unrendered)
         };
-        gather().map_err(|error| {
-            error.context(format!("Finalization of task args for 'ansible.builtin.{module}' failed"))
-        })?;
+        gather().map_err(|error| error.context(format!("Finalization of task args for '{module}' failed")))?;
         Ok(arguments)
     }
 
@@ -78,7 +70,11 @@ impl Job<'_> {
             };
             let rendered = rendered
                 .map_err(|error| error.at(value.origin).context(format!("Error while resolving value for '{name}'")))?;
-            arguments.extend(rendered.map(|rendered| (name.clone(), rendered)));
+            match rendered {
+                Some(rendered) => arguments.set(name.clone(), rendered),
+                // `omit` removes a default too.
+                None => drop(arguments.shift_remove(name)),
+            }
         }
         Ok(())
     }
@@ -100,26 +96,27 @@ impl Job<'_> {
     /// An inner `module_defaults` replaces an outer one's whole entry. A module's own entry beats its group's.
     fn module_defaults(&self, module: NativeModule) -> Result<Vec<Value>> {
         let groups = self.engine.actions.get(module.declaration.name).map_or(&[][..], |action| action.conduct.groups);
-        let is_for_group =
-            |name: &Value| name.to_text().strip_prefix("group/").is_some_and(|group| groups.contains(&group));
+        let is_in =
+            |group: &str| groups.contains(&group) || self.engine.catalog.is_in_group(module, group, &self.task.level);
+        let is_for_group = |name: &Value| name.to_text().strip_prefix("group/").is_some_and(is_in);
         let is_for_module = |name: &Value| {
             let found = self.engine.catalog.find(&name.to_text(), &self.task.level);
-            matches!(found, Some(Module::Native(found)) if found.declaration.name == module.declaration.name)
+            found.is_some_and(|found| found.interface().declaration.name == module.declaration.name)
         };
-        let (mut of_group, mut own) = (None, None);
+        let (mut of_groups, mut own) = (indexmap::IndexMap::new(), None);
         for entry in self.task.level.entries(Keyword::ModuleDefaults) {
             let defaults = entry
                 .as_map()
                 .ok_or_else(|| entry.error("'module_defaults' must be a dictionary or a list of them"))?;
             for (name, values) in defaults.iter() {
                 if is_for_group(name) {
-                    of_group = Some(values);
+                    of_groups.insert(name, values);
                 } else if is_for_module(name) {
                     own = Some(values);
                 }
             }
         }
-        Ok(of_group.into_iter().chain(own).filter(|values| !values.is_null()).cloned().collect())
+        Ok(of_groups.into_values().chain(own).filter(|values| !values.is_null()).cloned().collect())
     }
 
     pub fn environment(&self) -> Result<Vec<(String, String)>> {

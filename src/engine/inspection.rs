@@ -7,7 +7,9 @@ use super::Engine;
 use super::preflight::Purpose;
 use crate::data::{Diagnostic, Map, Origin, Result, Value};
 use crate::inventory::HostId;
-use crate::playbook::{FREE_FORM, Inclusion, Level, Module, Operation, PlayShared, Playbook, Step, Task, visit_tasks};
+use crate::playbook::{
+    FREE_FORM, ForeignModule, Home, Inclusion, Level, Module, Operation, PlayShared, Playbook, Step, Task, visit_tasks,
+};
 use crate::template::is_template;
 use crate::vars::{Definition, Place, Subject, TaskVars};
 
@@ -17,6 +19,8 @@ pub struct Inspection {
     pub native: BTreeMap<&'static str, usize>,
     /// The same, by name and by where the module comes from.
     pub foreign: BTreeMap<(String, String), usize>,
+    /// The filters and tests that run in Python, and where each comes from.
+    pub plugins: BTreeMap<String, String>,
     pub problems: Vec<Diagnostic>,
     /// Includes and actions whose names are known only during a run.
     pub unseen: Vec<Origin>,
@@ -36,6 +40,7 @@ pub struct Explanation {
 impl Engine {
     pub fn inspect(&self, playbook: &Playbook) -> Inspection {
         let mut inspection = Inspection::default();
+        let mut needs_ansible = false;
         for play in &playbook.plays {
             self.assume_answers(play);
             inspection.problems.extend(self.plan_without_hosts(play).err().map(Diagnostic::from));
@@ -46,13 +51,21 @@ impl Engine {
                     Operation::Module(Module::Native(module)) => {
                         *inspection.native.entry(module.declaration.name).or_default() += 1
                     }
-                    Operation::Module(Module::Foreign(source)) => {
-                        *inspection.foreign.entry((task.action.to_string(), source.clone())).or_default() += 1;
+                    Operation::Module(Module::Foreign(ForeignModule { home: Home::Nowhere, .. })) => {
+                        inspection.problems.push(self.catalog.unknown(&task.action));
+                    }
+                    Operation::Module(Module::Foreign(module)) => {
+                        *inspection.foreign.entry((task.action.to_string(), module.home.to_string())).or_default() += 1;
+                        needs_ansible |= module.standalone_program().is_none();
                     }
                     Operation::TemplatedModule => inspection.unseen.extend(task.origin),
                     _ => {}
                 }
             }
+        }
+        inspection.plugins = self.catalog.plugins.named();
+        if needs_ansible || !inspection.plugins.is_empty() {
+            inspection.problems.extend(crate::clients::python::locate().err());
         }
         inspection
     }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::batch::Batch;
 use super::target::TargetReader;
 use super::{Abort, Engine};
+use crate::clients::python;
 use crate::data::{Diagnostic, Result, Value, warn};
 use crate::inventory::HostId;
 use crate::playbook::{
@@ -17,7 +18,7 @@ use crate::vars::{Place, Subject, TaskVars};
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
     Running,
-    /// A module that exists but is not native is no mistake in the playbook.
+    /// It starts no Python, and so takes any module or plugin that exists.
     Checking,
     Inspecting,
 }
@@ -102,11 +103,22 @@ impl Engine {
             }
         }
         task.arguments.free_form.iter().chain(&task.arguments.template).try_for_each(|text| templar.check(text))?;
-        match &task.operation {
-            Operation::Module(Module::Foreign(_)) if purpose != Purpose::Running => Ok(()),
-            Operation::Module(module) => self.check_arguments(task, module.clone().into_native(&task.action)?),
-            _ => Ok(()),
+        if let Some(module) = task.native_module() {
+            self.check_arguments(task, module)?;
         }
+        if purpose == Purpose::Running { self.check_python(task) } else { Ok(()) }
+    }
+
+    /// Python starts loading now for a task that is sure to need it, while the hosts are being reached.
+    fn check_python(&self, task: &Task) -> Result<()> {
+        let is_python = matches!(task.operation, Operation::Module(Module::Foreign(module)) if module.standalone_program().is_none());
+        let what = match self.catalog.plugins.take_need() {
+            _ if is_python => format!("the module '{}'", task.action),
+            true => "a plugin in this task".into(),
+            false => return Ok(()),
+        };
+        let ready = if stops_its_host(task) { python::start() } else { python::locate().map(drop) };
+        ready.map_err(|error| error.context(format!("{what} needs Ansible's Python library")).at(task.action.origin))
     }
 
     fn check_arguments(&self, task: &Task, module: NativeModule) -> Result<()> {

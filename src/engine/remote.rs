@@ -11,10 +11,11 @@ use super::looping::Job;
 use super::pending::Footprint;
 use super::target::TargetReader;
 use super::{AsyncState, Engine, Event, Verdict};
+use crate::actions::python::{self, Foreign};
 use crate::actions::{Action, ActionError, Console, Host, Invocation, TaskResult, Verbosity};
 use crate::data::{Diagnostic, Map, Marks, Result, json, secrets};
 use crate::modules::Effects;
-use crate::playbook::{Keyword, NativeModule, Task, is_command};
+use crate::playbook::{ForeignModule, Keyword, Module, NativeModule, Task, is_command};
 use crate::transport::{Activity, Dialer, Endpoint, Payload, RawOutput, Target, TransportError};
 use crate::vars::{GATHERED_BY_PLAY, TaskVars};
 use crate::wire::{Call, Diff, Fields};
@@ -28,6 +29,7 @@ pub(super) struct Remote<'r, 'j> {
     vars: Rc<TaskVars>,
     module: NativeModule,
     action: Option<&'static Action>,
+    foreign: Option<&'static ForeignModule>,
     arguments: Map,
     check: bool,
     diff: bool,
@@ -49,6 +51,8 @@ impl<'r, 'j> Remote<'r, 'j> {
         let (engine, keywords) = (job.engine, job.keywords());
         let vars = job.vars.delegate().unwrap_or_else(|| job.vars.clone());
         let module = job.module()?;
+        let foreign = if let Module::Foreign(foreign) = module { Some(foreign) } else { None };
+        let module = module.interface();
         let action = engine.actions.get(module.declaration.name).copied();
         let positive = |seconds: Option<i64>| {
             seconds.and_then(|seconds| u64::try_from(seconds).ok()).filter(|seconds| *seconds > 0)
@@ -64,6 +68,7 @@ impl<'r, 'j> Remote<'r, 'j> {
             vars,
             module,
             action,
+            foreign,
         })
     }
 
@@ -115,9 +120,6 @@ impl<'r, 'j> Remote<'r, 'j> {
             let message = format!("This action ({}) does not support async.", self.module.declaration.name);
             return Ok(TaskResult { failed: true, fields: Map::new().with("msg", message), ..TaskResult::default() });
         }
-        if self.background.is_some() && self.check {
-            return Err(Diagnostic::new("check mode and async cannot be used on same task.").into());
-        }
         let mut result = match self.timeout {
             None => self.invoke().await?,
             Some(limit) => {
@@ -140,10 +142,26 @@ impl<'r, 'j> Remote<'r, 'j> {
     }
 
     async fn invoke(&self) -> Ran<TaskResult> {
-        let Some(action) = self.action else {
-            return self.call(self.module.declaration.name, json::to_fields(&self.arguments), Vec::new()).await;
-        };
-        let invocation = Invocation {
+        match (self.foreign, self.action) {
+            (Some(module), _) => {
+                let task = Foreign {
+                    module,
+                    action: &self.job.task.action.to_text(),
+                    connection: &self.vars.scope(),
+                    is_delegated: !Rc::ptr_eq(&self.vars, &self.job.vars),
+                    no_log: self.job.is_no_log(),
+                    settings: self.job.engine.settings(),
+                    background: self.background,
+                };
+                Box::pin(python::run(&self.invocation(), &task)).await
+            }
+            (None, Some(action)) => (action.run)(&self.invocation()).await,
+            (None, None) => self.call(self.module.declaration.name, json::to_fields(&self.arguments), Vec::new()).await,
+        }
+    }
+
+    fn invocation(&self) -> Invocation<'_> {
+        Invocation {
             args: self.arguments.clone(),
             check: self.check,
             diff: self.diff,
@@ -152,8 +170,7 @@ impl<'r, 'j> Remote<'r, 'j> {
             host: self,
             console: self,
             shared: &self.job.engine.shared,
-        };
-        (action.run)(&invocation).await
+        }
     }
 
     /// Polls a background job to its end, unless `poll: 0` leaves it running.
@@ -316,6 +333,15 @@ impl Host for Remote<'_, '_> {
         payloads: Vec<Payload>,
     ) -> LocalBoxFuture<'a, Ran<TaskResult>> {
         Box::pin(self.call_in_turn(self.prepare(module, args), payloads))
+    }
+
+    fn call_directly<'a>(
+        &'a self,
+        module: &'a str,
+        args: Fields,
+        payloads: Vec<Payload>,
+    ) -> LocalBoxFuture<'a, Ran<TaskResult>> {
+        Box::pin(self.call_in_turn(Call { module: module.into(), args, ..Call::default() }, payloads))
     }
 
     fn targets(&self) -> Ran<(Target, Option<Target>)> {

@@ -12,7 +12,9 @@ use crate::settings::VariableSource::*;
 
 static IMPLICIT_LOCALHOST: LazyLock<Arc<Map>> = LazyLock::new(|| {
     let search_path = std::env::var_os("PATH").unwrap_or_default();
-    let python = std::env::split_paths(&search_path).map(|folder| folder.join("python3")).find(|path| path.is_file());
+    let python = crate::clients::python::locate().ok().map(Into::into).or_else(|| {
+        std::env::split_paths(&search_path).map(|folder| folder.join("python3")).find(|path| path.is_file())
+    });
     let python = python.map_or("/usr/bin/python3".into(), |path| path.display().to_string());
     Map::new().with("ansible_python_interpreter", python).with("ansible_connection", "local").into()
 });

@@ -7,6 +7,7 @@ mod graph;
 mod layers;
 mod listing;
 mod pattern;
+mod plugins;
 mod sources;
 #[cfg(test)]
 mod tests;

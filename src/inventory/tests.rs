@@ -146,7 +146,6 @@ fn mistakes_have_a_place() {
         ("hosts", "all:\n  hosts:\n    - a", "must be a mapping", (3, 5)),
         ("hosts.yml", "a:\n  children:\n    a:", "recursive dependency loop", (3, 5)),
         ("hosts.yml", "all:\n  hosts:\n    10:", "must be a string", (3, 5)),
-        ("aws.yml", "plugin: amazon.aws.aws_ec2", "'amazon.aws.aws_ec2' is not supported", (1, 9)),
     ] {
         let mut project = Project::with(&[(name, content)]);
         project.settings.any_unparsed_is_failed = true;

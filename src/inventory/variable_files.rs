@@ -7,8 +7,10 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::plugins;
+use crate::clients::python;
 use crate::data::{Diagnostic, Kind, Loader, Map, Result, warn};
-use crate::settings::Settings;
+use crate::settings::{Settings, short_name};
 
 #[derive(Clone, Copy)]
 pub enum Subject {
@@ -18,6 +20,8 @@ pub enum Subject {
 
 pub struct VariableFiles {
     enabled: bool,
+    /// The settings bring some vars plugin other than `host_group_vars`.
+    has_plugins: bool,
     extensions: Vec<String>,
     /// By the folder that holds them, and then by subject.
     folders: RefCell<HashMap<OsString, [Folder; 2]>>,
@@ -29,14 +33,19 @@ struct Folder {
     path: PathBuf,
     listing: HashSet<OsString>,
     loaded: HashMap<Arc<str>, Vec<Arc<Map>>>,
+    from_plugins: HashMap<Arc<str>, Vec<Arc<Map>>>,
 }
 
 impl VariableFiles {
     pub fn new(settings: &Settings) -> VariableFiles {
         let dotted =
             |extension: &String| if extension.contains('.') { extension.clone() } else { format!(".{extension}") };
+        let is_built_in = |name: &String| short_name(name) == "host_group_vars";
+        let has_plugins = !settings.vars_plugins_enabled.iter().all(is_built_in)
+            || settings.vars_plugins.iter().any(|folder| python::holds_vars_plugins(folder));
         VariableFiles {
-            enabled: !settings.vars_plugins_enabled.is_empty(),
+            enabled: settings.vars_plugins_enabled.iter().any(is_built_in),
+            has_plugins,
             extensions: settings.yaml_valid_extensions.iter().map(dotted).collect(),
             folders: RefCell::default(),
             new_names: HashSet::new(),
@@ -47,19 +56,29 @@ impl VariableFiles {
         self.new_names.insert(name.clone());
     }
 
-    /// One map for each file that the group or host has below `parent`.
+    /// One map for each file that the group or host has below `parent`, and then for each vars plugin.
     pub fn load(&self, parent: &Path, subject: Subject, name: &Arc<str>, loader: &Loader) -> Result<Vec<Arc<Map>>> {
         // A chroot's name is a path, and must not be taken for that of its variables.
-        if !self.enabled || name.starts_with('/') {
+        if name.starts_with('/') {
             return Ok(Vec::new());
         }
         let mut folders = self.folders.borrow_mut();
         if !folders.contains_key(parent.as_os_str()) {
-            refuse_vars_plugins(&parent.join("vars_plugins"))?;
             let listed = [Folder::list(parent.join("group_vars"))?, Folder::list(parent.join("host_vars"))?];
             folders.insert(parent.into(), listed);
         }
         let folder = &mut folders.get_mut(parent.as_os_str()).expect("it was just listed")[subject as usize];
+        let mut maps = if self.enabled { self.read_files(folder, name, loader)? } else { Vec::new() };
+        if self.has_plugins || python::has_vars_plugins() {
+            if !folder.from_plugins.contains_key(name) {
+                folder.from_plugins.insert(name.clone(), plugins::variables(parent, subject, name, loader)?);
+            }
+            maps.extend(folder.from_plugins[name].iter().cloned());
+        }
+        Ok(maps)
+    }
+
+    fn read_files(&self, folder: &mut Folder, name: &Arc<str>, loader: &Loader) -> Result<Vec<Arc<Map>>> {
         let maybe_unlisted = name.contains('/') || self.new_names.contains(name);
         if folder.listing.is_empty() && !maybe_unlisted {
             return Ok(Vec::new());
@@ -91,7 +110,7 @@ impl Folder {
             }
             Err(error) => return Err(Diagnostic::unreadable(&path, &error)),
         };
-        Ok(Folder { path, listing, loaded: HashMap::new() })
+        Ok(Folder { path, listing, loaded: HashMap::new(), from_plugins: HashMap::new() })
     }
 }
 
@@ -136,18 +155,4 @@ pub fn walk(root: &Path, is_wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBu
         }
     }
     Ok(files)
-}
-
-/// Ansible runs the plugins in such a folder without being asked, unless they opt out.
-pub fn refuse_vars_plugins(folder: &Path) -> Result<()> {
-    let mut files = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let would_run = |path: &PathBuf| {
-        path.extension().is_some_and(|extension| extension == "py")
-            && std::fs::read_to_string(path)
-                .is_ok_and(|code| code.contains("VarsModule") && !code.contains("REQUIRES_ENABLED = True"))
-    };
-    match files.find(would_run) {
-        Some(plugin) => Err(Diagnostic::new(format!("the vars plugin {} is not supported", plugin.display()))),
-        None => Ok(()),
-    }
 }

@@ -8,6 +8,7 @@ pub mod host;
 pub mod kubernetes;
 pub mod network;
 pub mod packages;
+pub mod python;
 pub mod system;
 #[cfg(test)]
 pub mod testing;
@@ -28,6 +29,9 @@ static HALVES: &[&Module] = &[
     &kubernetes::MANIFESTS,
     &network::stream::MODULE,
     &files::synchronize::MODULE,
+    &python::PYTHON,
+    &python::PROGRAM,
+    &python::PUT,
 ];
 
 fn modules() -> impl Iterator<Item = &'static Module> {

@@ -1,10 +1,12 @@
 //! The Galaxy collections that the user has installed, found without starting Python.
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::data::Loader;
+use crate::clients::python;
+use crate::data::{Loader, Value, without_warnings};
 
 pub struct Collections {
     loader: Rc<Loader>,
@@ -12,6 +14,8 @@ pub struct Collections {
     roots: RefCell<Vec<PathBuf>>,
     /// The same for those that came with Python's packages; looked for only when needed.
     python_roots: OnceCell<Vec<PathBuf>>,
+    /// Each collection's `meta/runtime.yml`, by its folder.
+    runtimes: RefCell<HashMap<PathBuf, Value>>,
 }
 
 impl Collections {
@@ -21,7 +25,12 @@ impl Collections {
             _ => root.clone(),
         };
         let python_roots = if search_python { OnceCell::new() } else { Vec::new().into() };
-        Collections { loader, roots: RefCell::new(roots.iter().map(parent_of_tree).collect()), python_roots }
+        Collections {
+            loader,
+            roots: RefCell::new(roots.iter().map(parent_of_tree).collect()),
+            python_roots,
+            runtimes: RefCell::default(),
+        }
     }
 
     pub(super) fn add_playbook_directory(&self, directory: &Path) {
@@ -40,10 +49,10 @@ impl Collections {
         Some((collection, rest, found))
     }
 
-    /// The collection that holds or redirects a fully named module.
+    /// The collection that holds a fully named module, or redirects its action.
     pub(super) fn with_module<'n>(&self, full_name: &'n str) -> Option<&'n str> {
         let (collection, module, folder) = self.locate(full_name)?;
-        (has_module(&folder, module) || self.redirects(&folder, module)).then_some(collection)
+        (has_module(&folder, module) || self.redirect(&folder, "action", module).is_some()).then_some(collection)
     }
 
     /// Some collection that holds a module of this short name.
@@ -55,10 +64,45 @@ impl Collections {
         })
     }
 
-    fn redirects(&self, folder: &Path, module: &str) -> bool {
-        let Ok(runtime) = self.loader.load(&folder.join("meta/runtime.yml")) else { return false };
-        let route = |kind: &str| runtime.get("plugin_routing")?.get(kind)?.get(module)?.get("redirect");
-        route("modules").or(route("action")).is_some()
+    pub(super) fn module_redirect(&self, full_name: &str) -> Option<String> {
+        let (_, module, folder) = self.locate(full_name)?;
+        self.redirect(&folder, "modules", module)
+    }
+
+    /// Where the collection in `folder` sends a plugin of this kind.
+    pub(super) fn redirect(&self, folder: &Path, kind: &str, name: &str) -> Option<String> {
+        Some(self.runtime(folder).get("plugin_routing")?.get(kind)?.get(name)?.get("redirect")?.to_string())
+    }
+
+    /// The full names of the modules in some action groups, and in those that they extend.
+    pub(super) fn group_members(&self, mut groups: Vec<String>) -> Vec<String> {
+        let (mut members, mut seen) = (Vec::new(), HashSet::new());
+        while let Some(group) = groups.pop() {
+            let Some((collection, name, folder)) = self.locate(&group).filter(|_| seen.insert(group.clone())) else {
+                continue;
+            };
+            let in_full = |name: &Value| match name.to_text().matches('.').count() {
+                0 | 1 => format!("{collection}.{name}"),
+                _ => name.to_string(),
+            };
+            let runtime = self.runtime(&folder);
+            for entry in
+                runtime.get("action_groups").and_then(|all| all.get(name)).into_iter().flat_map(Value::as_items)
+            {
+                match entry.get("metadata") {
+                    Some(metadata) => {
+                        groups.extend(metadata.get("extend_group").into_iter().flat_map(Value::as_items).map(in_full))
+                    }
+                    None => members.push(in_full(entry)),
+                }
+            }
+        }
+        members
+    }
+
+    fn runtime(&self, folder: &Path) -> Value {
+        let load = || without_warnings(|| self.loader.load(&folder.join("meta/runtime.yml"))).unwrap_or_default();
+        self.runtimes.borrow_mut().entry(folder.into()).or_insert_with(load).clone()
     }
 
     fn search<T>(&self, look: impl Fn(&PathBuf) -> Option<T>) -> Option<T> {
@@ -84,12 +128,10 @@ fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-/// The package folders of the Python behind each `ansible-playbook` on `PATH`, and of the system's.
+/// The package folders of the Python that has ansible-core, the user's and the system's.
 fn python_package_folders() -> Vec<PathBuf> {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let commands =
-        std::env::split_paths(&path).filter_map(|folder| folder.join("ansible-playbook").canonicalize().ok());
-    let prefixes = commands.filter_map(|command| Some(command.parent()?.parent()?.to_owned()));
+    let prefixes = python::locate().into_iter().filter_map(|python| Some(python.parent()?.parent()?.to_owned()));
+    let prefixes = prefixes.chain(std::env::var_os("HOME").map(|home| Path::new(&home).join(".local")));
     let libraries =
         prefixes.chain(["/usr/local".into(), "/usr".into()]).flat_map(|prefix| subfolders(&prefix.join("lib")));
     libraries

@@ -12,7 +12,7 @@ use super::reader::{directory_of, expect_map};
 use super::{Arguments, Keyword, Level, Module, NativeModule, Reader};
 use crate::data::{Diagnostic, Map, Origin, Result, Value};
 use crate::settings::short_name;
-use crate::template::{is_template, lookup_names};
+use crate::template::{PluginKind, is_template, lookup_names};
 
 const OWN_KEYS: [&str; 7] = ["name", "action", "local_action", "args", "loop", "loop_control", "register"];
 const LOOP_CONTROL_KEYS: [&str; 7] =
@@ -257,7 +257,11 @@ fn read_loop(task: &Map) -> Result<Option<Loop>> {
     }
     let lookup = key.to_text().strip_prefix("with_").map(String::from);
     match &lookup {
-        Some(name) if !name.contains('.') && !lookup_names().any(|known| known == name) => {
+        Some(name)
+            if !name.contains('.')
+                && !lookup_names().any(|known| known == name)
+                && !PluginKind::Lookup.has_plugin(name) =>
+        {
             let spellings: Vec<_> = lookup_names().map(|known| format!("with_{known}")).collect();
             let error = key.error(format!("'{key}' is not a valid attribute for a Task"));
             Err(error

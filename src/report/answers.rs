@@ -32,13 +32,17 @@ fn shown(value: &Value) -> String {
 }
 
 pub fn inspection(inspection: &Inspection) {
-    let Inspection { native, foreign, problems, unseen } = inspection;
+    let Inspection { native, foreign, plugins, problems, unseen } = inspection;
     let tasks = |count: usize| if count == 1 { "1 task".into() } else { format!("{count} tasks") };
     let used: Vec<_> = native.iter().map(|(name, count)| format!("{name} ({count})")).collect();
     console::line(&format!("Native, {}: {}", tasks(native.values().sum()), used.join(", ")));
     if !foreign.is_empty() {
-        console::line(&format!("\nNeeds Python, which is not supported, {}:", tasks(foreign.values().sum())));
+        console::line(&format!("\nNot native, {}:", tasks(foreign.values().sum())));
         foreign.iter().for_each(|((name, source), count)| console::line(&format!("  {name} ({count}), from {source}")));
+    }
+    if !plugins.is_empty() {
+        console::line("\nPython plugins:");
+        plugins.iter().for_each(|(name, source)| console::line(&format!("  {name}, from {source}")));
     }
     if !unseen.is_empty() {
         console::line("\nNot looked at, as the name is known only during a run:");

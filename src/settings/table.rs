@@ -110,6 +110,18 @@ settings! {
     vars_plugins: Vec<PathBuf> = search_path, "{home}/plugins/vars:/usr/share/ansible/plugins/vars",
         DEFAULT_VARS_PLUGIN_PATH, "VARS_PLUGINS", "vars_plugins";
 
+    // Python
+    action_plugins: Vec<PathBuf> = search_path, "{home}/plugins/action:/usr/share/ansible/plugins/action",
+        DEFAULT_ACTION_PLUGIN_PATH, "ACTION_PLUGINS", "action_plugins";
+    filter_plugins: Vec<PathBuf> = search_path, "{home}/plugins/filter:/usr/share/ansible/plugins/filter",
+        DEFAULT_FILTER_PLUGIN_PATH, "FILTER_PLUGINS", "filter_plugins";
+    lookup_plugins: Vec<PathBuf> = search_path, "{home}/plugins/lookup:/usr/share/ansible/plugins/lookup",
+        DEFAULT_LOOKUP_PLUGIN_PATH, "LOOKUP_PLUGINS", "lookup_plugins";
+    test_plugins: Vec<PathBuf> = search_path, "{home}/plugins/test:/usr/share/ansible/plugins/test",
+        DEFAULT_TEST_PLUGIN_PATH, "TEST_PLUGINS", "test_plugins";
+    remote_tmp: String = text, "~/.ansible/tmp", remote_tmp, "REMOTE_TEMP REMOTE_TMP", "remote_tmp";
+    interpreter_python: String = text, "auto", INTERPRETER_PYTHON, "PYTHON_INTERPRETER", "interpreter_python";
+
     // Variables, facts and templates
     hash_behaviour: HashBehaviour = choice, "replace", DEFAULT_HASH_BEHAVIOUR, "HASH_BEHAVIOUR", "hash_behaviour";
     /// When it is not set, only `include_role` keeps a role's variables private.
@@ -117,7 +129,7 @@ settings! {
     precedence: Vec<VariableSource> = choices,
         "all_inventory, groups_inventory, all_plugins_inventory, all_plugins_play, groups_plugins_inventory, \
          groups_plugins_play", VARIABLE_PRECEDENCE, "PRECEDENCE", "precedence";
-    vars_plugins_enabled: Vec<String> = host_group_vars, "host_group_vars",
+    vars_plugins_enabled: Vec<String> = list, "host_group_vars",
         VARIABLE_PLUGINS_ENABLED, "VARS_ENABLED", "vars_plugins_enabled";
     yaml_valid_extensions: Vec<String> = list, ".yml, .yaml, .json", YAML_FILENAME_EXTENSIONS,
         "YAML_FILENAME_EXT INVENTORY_PLUGIN_EXTS", "yaml_valid_extensions inventory_plugin_yaml.yaml_valid_extensions";

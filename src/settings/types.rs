@@ -64,12 +64,6 @@ pub fn choices<T: Choice>(raw: &Raw) -> Result<Vec<T>> {
 }
 
 /// A list of vars plugins, which may name only the one that is built in.
-pub fn host_group_vars(raw: &Raw) -> Result<Vec<String>> {
-    let plugins = list(raw)?;
-    let built_in = plugins.iter().all(|name| short_name(name) == "host_group_vars");
-    if built_in { Ok(plugins) } else { Err(raw.unsupported().help("the only vars plugin is host_group_vars")) }
-}
-
 fn unquote(text: &str) -> &str {
     ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(text)
 }

@@ -50,8 +50,6 @@ const REMEMBERED: &[Unused] = unused! {
     path, "~/.ansible", ANSIBLE_HOME, "HOME", "home";
     flag, "true", DEPRECATION_WARNINGS, "DEPRECATION_WARNINGS", "deprecation_warnings";
     path, "{home}/tmp", DEFAULT_LOCAL_TMP, "LOCAL_TEMP", "local_tmp";
-    text, "~/.ansible/tmp", remote_tmp, "REMOTE_TEMP REMOTE_TMP", "remote_tmp";
-    text, "auto", INTERPRETER_PYTHON, "PYTHON_INTERPRETER", "interpreter_python";
     flag, "false", ANSIBLE_PIPELINING, "PIPELINING", "pipelining connection.pipelining";
     flag, "false", DEFAULT_KEEP_REMOTE_FILES, "KEEP_REMOTE_FILES", "keep_remote_files";
     flag, "false", DEFAULT_DEBUG, "DEBUG", "debug";
@@ -61,16 +59,8 @@ const REMEMBERED: &[Unused] = unused! {
     text, "yellow", COLOR_CHANGED, "COLOR_CHANGED", "colors.changed";
     text, "cyan", COLOR_SKIP, "COLOR_SKIP", "colors.skip";
     text, "red", COLOR_ERROR, "COLOR_ERROR", "colors.error";
-    search_path, "{home}/plugins/action:/usr/share/ansible/plugins/action",
-        DEFAULT_ACTION_PLUGIN_PATH, "ACTION_PLUGINS", "action_plugins";
     search_path, "{home}/plugins/callback:/usr/share/ansible/plugins/callback",
         DEFAULT_CALLBACK_PLUGIN_PATH, "CALLBACK_PLUGINS", "callback_plugins";
-    search_path, "{home}/plugins/filter:/usr/share/ansible/plugins/filter",
-        DEFAULT_FILTER_PLUGIN_PATH, "FILTER_PLUGINS", "filter_plugins";
-    search_path, "{home}/plugins/lookup:/usr/share/ansible/plugins/lookup",
-        DEFAULT_LOOKUP_PLUGIN_PATH, "LOOKUP_PLUGINS", "lookup_plugins";
-    search_path, "{home}/plugins/test:/usr/share/ansible/plugins/test",
-        DEFAULT_TEST_PLUGIN_PATH, "TEST_PLUGINS", "test_plugins";
     search_path, "{home}/plugins/module_utils:/usr/share/ansible/plugins/module_utils",
         DEFAULT_MODULE_UTILS_PATH, "MODULE_UTILS", "module_utils";
 };

@@ -6,6 +6,7 @@ mod file;
 mod filters;
 mod lookups;
 mod network;
+mod plugins;
 mod predicates;
 mod python;
 mod registry;
@@ -19,6 +20,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
+pub use plugins::{PluginKind, Plugins, use_plugins};
 use runtime::{Context, Engine, Exporter, Fault, Outcome, Val, marks};
 pub use search::find_file;
 use syntax::{Mode, Site};

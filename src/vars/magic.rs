@@ -35,7 +35,10 @@ impl RunInfo {
             .with("ansible_run_tags", list(&self.run_tags))
             .with("ansible_skip_tags", list(&self.skip_tags))
             .with("ansible_config_file", settings.config_file.as_deref().map(path_value))
-            .with("ansible_playbook_python", "/usr/bin/python3");
+            .with(
+                "ansible_playbook_python",
+                crate::clients::python::locate().ok().and_then(|python| python.to_str()).unwrap_or("/usr/bin/python3"),
+            );
         variables.extend(self.limit.as_deref().map(|limit| ("ansible_limit".into(), limit.into())));
         variables
     }

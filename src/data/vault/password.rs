@@ -24,6 +24,10 @@ impl Password {
         Password { id: id.into(), secret: secret.into(), derived: Mutex::default() }
     }
 
+    pub fn secret(&self) -> &[u8] {
+        &self.secret
+    }
+
     pub fn id(&self) -> &str {
         &self.id
     }

@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 use super::definition::Definition;
 use super::graph::Graph;
-use super::variable_files::{refuse_vars_plugins, walk};
-use super::{Inventory, address};
+use super::variable_files::walk;
+use super::{Inventory, address, plugins};
 use crate::compat::regex::Regex;
 use crate::data::{Diagnostic, Kind, Map, Result, Source, Value, path, warn};
 use crate::settings::{Settings, short_name};
@@ -37,7 +37,7 @@ enum Format {
 }
 
 impl Format {
-    /// Another plugin is refused once a source asks for it.
+    /// Another plugin runs in Python once a source asks for it.
     fn named(name: &str) -> Option<Format> {
         Some(match short_name(name) {
             "host_list" => Format::HostList,
@@ -68,7 +68,7 @@ impl Format {
 }
 
 pub fn read_all(inventory: &mut Inventory, templar: &Templar) -> Result<()> {
-    inventory.settings.vars_plugins.iter().try_for_each(|folder| refuse_vars_plugins(folder))?;
+    inventory.settings.playbook_dir.iter().for_each(|folder| crate::clients::python::add_project(folder));
     let formats = inventory.settings.inventory_plugins_enabled.iter().filter_map(|name| Format::named(name)).collect();
     let (sources, empty) = (inventory.sources.clone(), inventory.graph.clone());
     let mut reader = Reader { inventory, templar, formats, empty, accepted: Vec::new() };
@@ -122,8 +122,14 @@ impl Reader<'_> {
         let name = file.to_string_lossy();
         let mut failures = Vec::new();
         let mut content = Content { file, templar: self.templar, text: None };
-        if Format::Constructed.accepts(file, &self.inventory.settings) && !script::is_program(file) {
-            content.document().map_or(Ok(()), |document| refuse_plugin(&document))?;
+        if Format::Constructed.accepts(file, &self.inventory.settings)
+            && !script::is_program(file)
+            && let Some(plugin) = content.document().ok().as_ref().and_then(python_plugin)
+        {
+            // Going on without its hosts would look like success.
+            let listing = plugins::listing(plugin, file, self.templar.loader())
+                .map_err(|error| error.context(format!("The inventory plugin '{plugin}' failed")))?;
+            return self.accept(&name, script::definitions(&listing, |_| Ok(Value::NULL))?);
         }
         for format in self.formats.clone() {
             if !format.accepts(file, &self.inventory.settings) {
@@ -201,13 +207,8 @@ fn plugin(document: &Value) -> Option<&Value> {
     document.get("plugin").filter(|plugin| plugin.is_truthy())
 }
 
-fn refuse_plugin(document: &Value) -> Result<()> {
-    match plugin(document).filter(|name| name.as_str().is_some_and(|name| short_name(name) != "constructed")) {
-        Some(name) => Err(name
-            .error(format!("the inventory plugin '{name}' is not supported"))
-            .help("save the output of 'ansible-inventory --list --yaml' and use that, or use an inventory script")),
-        None => Ok(()),
-    }
+fn python_plugin(document: &Value) -> Option<&Value> {
+    plugin(document).filter(|name| name.as_str().is_some_and(|name| short_name(name) != "constructed"))
 }
 
 fn host_list(list: &str, format: Format) -> Result<Vec<Definition>> {

@@ -23,7 +23,11 @@ pub fn is_program(file: &Path) -> bool {
 
 pub fn read(script: &Path, loader: &Loader, settings: &Settings) -> Result<Vec<Definition>> {
     let run = |arguments: &[&str]| run(script, arguments, loader, settings);
-    let listing = run(&["--list"])?;
+    definitions(&run(&["--list"])?, |host| run(&["--host", host]))
+}
+
+/// `ask` gives a host's variables, where the listing has no `_meta`.
+pub fn definitions(listing: &Value, ask: impl Fn(&str) -> Result<Value>) -> Result<Vec<Definition>> {
     let groups = listing.as_map().ok_or_else(|| listing.error("an inventory script must print a JSON object"))?;
     let mut definitions = Vec::new();
     for (name, content) in groups.iter().filter(|(name, _)| name.as_str() != Some("_meta")) {
@@ -38,7 +42,7 @@ pub fn read(script: &Path, loader: &Loader, settings: &Settings) -> Result<Vec<D
     for host in definitions.iter().filter_map(name).collect::<IndexSet<_>>() {
         let variables = match &host_variables {
             Some(all) => all.as_ref().and_then(|all| all.get(&*host).cloned()).unwrap_or_default(),
-            None => run(&["--host", &host])?,
+            None => ask(&host)?,
         };
         definitions.extend(map_of(&variables, "a host's variables")?.map(|map| Definition::host_variables(&host, map)));
     }

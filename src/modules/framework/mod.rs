@@ -18,4 +18,4 @@ pub use declaration::{Declaration, Effects, Parameter, ParameterType};
 pub use environment::{Environment, HostPath};
 pub(crate) use macros::{choices, parameters};
 pub use outcome::{Explain, Failure, Result, os_error};
-pub use process::{Output, Process};
+pub use process::{OUTPUT_LIMIT, Output, Process, spawn_alone};

@@ -16,7 +16,7 @@ use super::{Cancellation, Controller, Environment, Failure, Result};
 use crate::compat::shell_words;
 
 /// The most that is kept of each of stdout and stderr. A program that writes more runs to its end, and then fails.
-const OUTPUT_LIMIT: usize = 64 << 20;
+pub const OUTPUT_LIMIT: usize = 64 << 20;
 /// Once a program has exited, children that hold its output open are heard until they fall quiet for this long,
 const QUIET: Timespec = Timespec { tv_sec: 1, tv_nsec: 0 };
 /// and for no longer than this in all.
@@ -141,7 +141,7 @@ impl<'a> Process<'a> {
 }
 
 /// Starts a program in a session of its own, with default signal handling and only the standard descriptors.
-fn spawn_alone(command: &mut Command) -> io::Result<Child> {
+pub fn spawn_alone(command: &mut Command) -> io::Result<Child> {
     let detach = || {
         rustix::process::setsid()?;
         // SAFETY: these calls are async-signal-safe, and the set is valid when zeroed.

@@ -31,6 +31,7 @@ pub use patterns::compile;
 pub use sequences::flattened;
 pub use sets::set_of;
 
+use super::PluginKind;
 use super::registry::Registry;
 use super::runtime::{Args, Fault, Outcome, Val};
 
@@ -68,7 +69,11 @@ pub static FILTERS: Registry<Filter> = Registry::new(
 
 /// An undefined argument passes through as the result, unless the filter is one that deals with such.
 pub fn apply(name: &str, subject: Val, args: Args) -> Outcome<Val> {
-    let filter = FILTERS.find(name).map_err(Fault::explained)?;
+    let native = FILTERS.find(name);
+    if let Some(plugin) = PluginKind::Filter.plugin(name, native.is_ok()) {
+        return plugin.apply(subject, args);
+    }
+    let filter = native.map_err(Fault::explained)?;
     let run = || {
         if !values::SEE_UNDEFINED.contains(&filter.name) {
             subject.check()?;

@@ -10,6 +10,7 @@ mod tables;
 mod variables;
 mod web;
 
+use super::PluginKind;
 use super::registry::Registry;
 use super::runtime::{Args, Context, Fault, Outcome, Val};
 use crate::data::{Diagnostic, warn};
@@ -74,7 +75,10 @@ fn call(context: &Context, mut args: Args) -> Outcome<Option<Vec<Val>>> {
     let errors = errors.choice(&["strict", "warn", "ignore"])?;
     match run(name, Call { context, terms, options: args, is_loop: false }) {
         Err(fault)
-            if errors != "strict" && !fault.is_undefined() && !fault.is_fatal() && LOOKUPS.find(name).is_ok() =>
+            if errors != "strict"
+                && !fault.is_undefined()
+                && !fault.is_fatal()
+                && (LOOKUPS.find(name).is_ok() || PluginKind::Lookup.has_plugin(name)) =>
         {
             if errors == "warn" {
                 warn(fault.into());
@@ -99,7 +103,16 @@ fn run(name: &str, call: Call) -> Outcome<Vec<Val>> {
     }
     let unknown =
         |error| Fault::explained(Diagnostic { message: format!("The lookup plugin '{name}' was not found."), ..error });
-    let lookup = LOOKUPS.find(name).map_err(unknown)?;
+    let native = LOOKUPS.find(name);
+    if let Some(plugin) = PluginKind::Lookup.plugin(name, native.is_ok()) {
+        return match plugin.run(&Args { positional: call.terms, ..call.options }, Some(call.context))? {
+            results if results.is_sequence() => results.members(),
+            other => {
+                Err(Fault::new(format!("The lookup plugin '{name}' returned a {}, not a list", other.type_name())))
+            }
+        };
+    }
+    let lookup = native.map_err(unknown)?;
     if !SEE_UNDEFINED.contains(&lookup.name) {
         call.terms.iter().try_for_each(Val::check)?;
         call.options.check()?;

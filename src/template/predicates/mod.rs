@@ -8,6 +8,7 @@ mod text;
 mod types;
 mod versions;
 
+use super::PluginKind;
 use super::registry::Registry;
 use super::runtime::{Args, Fault, Outcome, Val};
 
@@ -29,7 +30,11 @@ pub static TESTS: Registry<Test> = Registry::new(
 
 /// An undefined argument passes through as the result, unless the test is one that deals with such.
 pub fn apply(name: &str, subject: Val, args: Args) -> Outcome<Val> {
-    let test = TESTS.find(name).map_err(Fault::explained)?;
+    let native = TESTS.find(name);
+    if let Some(plugin) = PluginKind::Test.plugin(name, native.is_ok()) {
+        return plugin.apply(subject, args);
+    }
+    let test = native.map_err(Fault::explained)?;
     let run = || {
         if !types::SEE_UNDEFINED.contains(&test.name) {
             subject.check()?;

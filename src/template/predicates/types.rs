@@ -3,6 +3,7 @@
 use super::{Family, TESTS, plain};
 use crate::compat::boolean;
 use crate::data::Marks;
+use crate::template::PluginKind;
 use crate::template::filters::FILTERS;
 use crate::template::registry::BUILTIN;
 use crate::template::runtime::{Args, Outcome, Val};
@@ -27,8 +28,15 @@ pub const FAMILY: Family = Family {
         ("iterable", |val, args| plain(args, val.is_iterable())),
         ("callable", |val, args| plain(args, val.as_object().is_some_and(|object| object.is_callable()))),
         ("escaped", |val, args| plain(args, val.type_name() == "Markup")),
-        ("filter", |val, args| plain(args, val.as_str().is_some_and(|name| FILTERS.find(name).is_ok()))),
-        ("test", |val, args| plain(args, val.as_str().is_some_and(|name| TESTS.find(name).is_ok()))),
+        ("filter", |val, args| {
+            plain(
+                args,
+                val.as_str().is_some_and(|name| FILTERS.find(name).is_ok() || PluginKind::Filter.has_plugin(name)),
+            )
+        }),
+        ("test", |val, args| {
+            plain(args, val.as_str().is_some_and(|name| TESTS.find(name).is_ok() || PluginKind::Test.has_plugin(name)))
+        }),
         ("truthy", truthy),
         ("falsy", |val, args| truthy(val, args).map(|truthy| !truthy)),
         ("any", |val, args| plain(args, find_truth(val, true)?)),

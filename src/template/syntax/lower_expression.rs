@@ -9,6 +9,7 @@ use super::literal::{quoted_parts, unescape};
 use super::lower::{Lowered, Lowering, State};
 use super::tree::{Argument, Comparison, Expr, Node, Operator};
 use crate::data::Diagnostic;
+use crate::template::PluginKind;
 use crate::template::runtime::{Text, Val};
 use crate::template::{filters, predicates};
 
@@ -83,7 +84,10 @@ impl Lowering<'_> {
                 self.filter(filter, subject)?
             }
             E::Test(test) => {
-                self.require(predicates::TESTS.find(test.name).err(), test.span())?;
+                self.require(
+                    predicates::TESTS.find(test.name).err().filter(|_| !PluginKind::Test.has_plugin(test.name)),
+                    test.span(),
+                )?;
                 Node::Test(test.name.into(), self.expression(&test.expr)?, self.arguments(&test.args)?)
             }
             E::Call(call) => self.call(call)?,
@@ -91,7 +95,10 @@ impl Lowering<'_> {
     }
 
     pub fn filter(&mut self, filter: &ast::Spanned<ast::Filter>, subject: Expr) -> Lowered<Node> {
-        self.require(filters::FILTERS.find(filter.name).err(), filter.span())?;
+        self.require(
+            filters::FILTERS.find(filter.name).err().filter(|_| !PluginKind::Filter.has_plugin(filter.name)),
+            filter.span(),
+        )?;
         Ok(Node::Filter(filter.name.into(), subject, self.arguments(&filter.args)?))
     }
 

@@ -1,0 +1,3 @@
+class FilterModule:
+    def filters(self):
+        return {"halved": lambda number: number / 2}

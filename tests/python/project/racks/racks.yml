@@ -1,0 +1,3 @@
+plugin: acme.racks.racks
+count: 2
+keyed_groups: [{key: slot | string, prefix: slot}]
