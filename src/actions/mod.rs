@@ -7,6 +7,7 @@ mod files;
 mod invocation;
 mod kubernetes;
 mod packages;
+mod proxmox;
 pub mod python;
 mod result;
 mod shared;
@@ -95,6 +96,10 @@ pub static ACTIONS: &[&Action] = &[
     &kubernetes::triggers::HTTP,
     &files::uploads::URI,
     &packages::PACKAGE,
+    &proxmox::image::ACTION,
+    &proxmox::listing::ACTION,
+    &proxmox::snippet::ACTION,
+    &proxmox::vm::ACTION,
     &system::reboot::ACTION,
     &system::wait_for_connection::ACTION,
 ];

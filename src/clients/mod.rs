@@ -1,4 +1,5 @@
 //! Clients of the APIs that actions manage, and of the Python that runs plugins.
 
 pub mod kubernetes;
+pub mod proxmox;
 pub mod python;

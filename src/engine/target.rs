@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Engine;
-use crate::data::{Result, Value, path};
+use crate::data::{Diagnostic, Result, Value, path};
 use crate::playbook::{Keyword, Keywords};
 use crate::settings::short_name;
-use crate::transport::{BecomeMethod, Endpoint, Escalation, Password, SshLogin, Target};
+use crate::transport::{BecomeMethod, Endpoint, Escalation, Password, Socks5, SshLogin, Target};
 use crate::vars::{ConnectionVariable as Variable, TaskVars};
 
 /// A variable wins over a keyword, and a keyword over a setting.
@@ -50,6 +50,8 @@ impl TargetReader<'_> {
         };
         let checking =
             self.keywords.bool_of("ansible_host_key_checking", self.get(Variable::HostKeyChecking)?.as_ref())?;
+        // With no place, whose line would show the password.
+        let bad_proxy = || Diagnostic::new("ansible_ssh_socks5 must be [USER:PASSWORD@]HOST[:PORT]");
         Ok(SshLogin {
             host: self.address()?.to_string(),
             port: self.number(Variable::Port)?.or(settings.remote_port),
@@ -65,6 +67,7 @@ impl TargetReader<'_> {
             args: arguments(Variable::SshArgs, &settings.ssh_args)?,
             common_args: arguments(Variable::SshCommonArgs, &settings.ssh_common_args)?,
             extra_args: arguments(Variable::SshExtraArgs, &settings.ssh_extra_args)?,
+            socks5: text(Variable::Socks5)?.map(|text| Socks5::parse(&text).ok_or_else(bad_proxy)).transpose()?,
             host_key_checking: checking.unwrap_or(settings.host_key_checking),
             timeout: Duration::from_secs(self.number(Variable::Timeout)?.unwrap_or(settings.timeout)),
             retries: self.number(Variable::Retries)?.unwrap_or(settings.ssh_retries),

@@ -7,6 +7,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::sync::{Mutex, OnceLock};
 
 use anstyle::{AnsiColor, Style};
+use tracing_subscriber::filter::filter_fn;
+use tracing_subscriber::prelude::*;
 
 use crate::data::Diagnostic;
 use crate::settings::Settings;
@@ -57,6 +59,9 @@ pub fn configure(settings: &Settings) {
             .with_max_level(if settings.verbosity >= 3 { tracing::Level::DEBUG } else { tracing::Level::INFO })
             .with_target(false)
             .with_writer(io::stderr)
+            .finish()
+            // The HTTP library has much to say about its connections.
+            .with(filter_fn(|event| event.target().starts_with(env!("CARGO_CRATE_NAME"))))
             .init();
     }
 }

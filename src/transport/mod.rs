@@ -27,6 +27,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use session::Order;
 use slot::Slot;
 use ssh::Client;
+pub use ssh::Socks5;
 pub use stream::{DialError, Dialer};
 pub use target::{BecomeMethod, Endpoint, Escalation, Password, SshLogin, Target};
 

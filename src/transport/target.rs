@@ -4,6 +4,8 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::Socks5;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     pub endpoint: Endpoint,
@@ -32,6 +34,7 @@ pub struct SshLogin {
     pub args: String,
     pub common_args: String,
     pub extra_args: String,
+    pub socks5: Option<Socks5>,
     pub host_key_checking: bool,
     pub timeout: Duration,
     /// Further attempts when connecting fails.

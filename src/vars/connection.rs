@@ -18,6 +18,7 @@ pub enum ConnectionVariable {
     SshArgs,
     SshCommonArgs,
     SshExtraArgs,
+    Socks5,
 }
 
 /// `ansible_password`, `ansible_become_pass` and their kin.
@@ -48,6 +49,7 @@ impl ConnectionVariable {
             Self::SshArgs => &["ansible_ssh_args"],
             Self::SshCommonArgs => &["ansible_ssh_common_args"],
             Self::SshExtraArgs => &["ansible_ssh_extra_args"],
+            Self::Socks5 => &["ansible_ssh_socks5"],
         }
     }
 

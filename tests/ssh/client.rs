@@ -123,6 +123,7 @@ pub fn login(sshd: &Sshd) -> SshLogin {
         args: format!("-C -o ControlMaster=auto -o ControlPersist=60s -F {}", sshd.path("ssh_config").display()),
         common_args: String::new(),
         extra_args: String::new(),
+        socks5: None,
         host_key_checking: true,
         timeout: Duration::from_secs(60),
         retries: 0,

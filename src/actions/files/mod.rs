@@ -7,6 +7,8 @@ pub mod synchronize;
 pub mod template;
 pub mod uploads;
 
+pub use sources::{blocking, locate};
+
 use super::TaskResult;
 use crate::data::Diagnostic;
 use crate::modules::framework::Failure;

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use super::map_of;
 use crate::data::{Kind, Map, Result, Value, warn};
+use crate::inventory::Inventory;
 use crate::inventory::definition::Definition;
 use crate::inventory::graph::valid_name;
-use crate::inventory::{HostId, Inventory};
 use crate::template::{Scope, Templar};
 
-const OPTIONS: [&str; 8] = [
+pub const OPTIONS: [&str; 8] = [
     "plugin",
     "strict",
     "compose",
@@ -28,23 +28,15 @@ pub fn read(config: &Value, inventory: &Inventory, templar: &Templar) -> Result<
             warn(key.error(format!("unknown option '{name}' is ignored")).suggest(&name, OPTIONS));
         }
     }
-    let option = |name| config.get(name).unwrap_or(&Value::NULL);
-    let constructor = Constructor {
-        inventory,
-        templar,
-        strict: flag(config, "strict", false)?,
-        leading_separator: flag(config, "leading_separator", true)?,
-        use_files: flag(config, "use_vars_plugins", false)?,
-        use_extra_variables: flag(config, "use_extra_vars", inventory.settings.use_extra_vars)?,
-        compose: map_of(option("compose"), "'compose'")?.unwrap_or_default(),
-        groups: map_of(option("groups"), "'groups'")?.unwrap_or_default(),
-        keyed_groups: option("keyed_groups").as_items(),
-    };
+    let constructor = Constructor::new(config, inventory, templar)?;
+    let folders = if flag(config, "use_vars_plugins", false)? { &inventory.source_dirs[..] } else { &[] };
     let mut definitions = Vec::new();
     for host in inventory.hosts() {
-        constructor
-            .host(host, &mut definitions)
-            .map_err(|error| error.context(format!("host {}", inventory.name(host))))?;
+        let name = inventory.name(host);
+        inventory
+            .layers_from(host, folders, &[], templar.loader())
+            .and_then(|layers| constructor.construct(name, layers, &mut definitions))
+            .map_err(|error| error.context(format!("host {name}")))?;
     }
     Ok(definitions)
 }
@@ -54,25 +46,48 @@ fn flag(config: &Value, name: &str, default: bool) -> Result<bool> {
     value.to_bool().ok_or_else(|| value.error(format!("'{name}' must be true or false")))
 }
 
-struct Constructor<'a> {
+pub struct Constructor<'a> {
     inventory: &'a Inventory,
     templar: &'a Templar,
     /// An expression that fails is an error, instead of being passed over.
     strict: bool,
     leading_separator: bool,
-    use_files: bool,
     use_extra_variables: bool,
     compose: Arc<Map>,
     groups: Arc<Map>,
     keyed_groups: &'a [Value],
 }
 
-impl Constructor<'_> {
-    fn host(&self, host: HostId, definitions: &mut Vec<Definition>) -> Result<()> {
-        let name = self.inventory.name(host);
-        let folders = if self.use_files { &self.inventory.source_dirs[..] } else { &[] };
-        let mut layers = self.inventory.layers_from(host, folders, &[], self.templar.loader())?;
-        let scope = self.scope(&layers);
+impl<'a> Constructor<'a> {
+    pub fn new(config: &'a Value, inventory: &'a Inventory, templar: &'a Templar) -> Result<Self> {
+        let option = |name| config.get(name).unwrap_or(&Value::NULL);
+        Ok(Constructor {
+            inventory,
+            templar,
+            strict: flag(config, "strict", false)?,
+            leading_separator: flag(config, "leading_separator", true)?,
+            use_extra_variables: flag(config, "use_extra_vars", inventory.settings.use_extra_vars)?,
+            compose: map_of(option("compose"), "'compose'")?.unwrap_or_default(),
+            groups: map_of(option("groups"), "'groups'")?.unwrap_or_default(),
+            keyed_groups: option("keyed_groups").as_items(),
+        })
+    }
+
+    /// Unless `strict` is set, a filter that cannot be evaluated lets the host pass with a warning.
+    pub fn all_hold(&self, filters: &[Value], variables: &Arc<Map>) -> Result<bool> {
+        for filter in filters {
+            match self.templar.evaluate(filter, &self.scope(std::slice::from_ref(variables))) {
+                Ok(verdict) if !verdict.is_truthy() => return Ok(false),
+                Ok(_) => {}
+                Err(error) if self.strict => return Err(error),
+                Err(error) => warn(error.context("could not evaluate a host filter")),
+            }
+        }
+        Ok(true)
+    }
+
+    pub fn compose(&self, name: &Arc<str>, layers: &[Arc<Map>], definitions: &mut Vec<Definition>) -> Result<Arc<Map>> {
+        let scope = self.scope(layers);
         let mut composed = Map::new();
         for (variable, expression) in self.compose.iter() {
             if let Some(value) = self.tolerate(self.templar.evaluate(expression, &scope))? {
@@ -81,7 +96,17 @@ impl Constructor<'_> {
         }
         let composed = Arc::new(composed);
         definitions.push(Definition::host_variables(name, composed.clone()));
-        layers.push(composed);
+        Ok(composed)
+    }
+
+    /// Composes a host's variables, and then puts it in its groups.
+    pub fn construct(
+        &self,
+        name: &Arc<str>,
+        mut layers: Vec<Arc<Map>>,
+        definitions: &mut Vec<Definition>,
+    ) -> Result<()> {
+        layers.push(self.compose(name, &layers, definitions)?);
         let scope = self.scope(&layers);
         for (group, condition) in self.groups.iter() {
             if self.tolerate(self.templar.condition(condition, &scope))?.is_some_and(|holds| holds.is_truthy()) {

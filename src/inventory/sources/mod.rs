@@ -3,6 +3,7 @@
 mod constructed;
 mod ini;
 mod literal;
+mod proxmox;
 mod script;
 mod tree;
 
@@ -45,6 +46,7 @@ impl Format {
             "script" => Format::Script,
             "auto" => Format::Auto,
             "constructed" => Format::Constructed,
+            name if proxmox::NAMES.contains(&name) => Format::Auto,
             "yaml" => Format::Yaml,
             "ini" => Format::Ini,
             "toml" => Format::Toml,
@@ -156,7 +158,8 @@ impl Reader<'_> {
             Format::Script => script::read(content.file, self.templar.loader(), &inventory.settings).map(Some),
             Format::Auto | Format::Constructed => {
                 let document = content.document()?;
-                plugin(&document).map(|_| constructed::read(&document, inventory, self.templar)).transpose()
+                let read = |name: &Value| if is_proxmox(name) { proxmox::read } else { constructed::read };
+                plugin(&document).map(|name| read(name)(&document, inventory, self.templar)).transpose()
             }
             Format::Yaml => tree::read_yaml(&content.document()?).map(Some),
             Format::Ini => ini::read(content.text()?, &inventory.graph).map(Some),
@@ -207,8 +210,14 @@ fn plugin(document: &Value) -> Option<&Value> {
     document.get("plugin").filter(|plugin| plugin.is_truthy())
 }
 
+fn is_proxmox(plugin: &Value) -> bool {
+    proxmox::NAMES.contains(&&*plugin.to_text())
+}
+
 fn python_plugin(document: &Value) -> Option<&Value> {
-    plugin(document).filter(|name| name.as_str().is_some_and(|name| short_name(name) != "constructed"))
+    plugin(document)
+        .filter(|name| !is_proxmox(name))
+        .filter(|name| name.as_str().is_some_and(|name| short_name(name) != "constructed"))
 }
 
 fn host_list(list: &str, format: Format) -> Result<Vec<Definition>> {

@@ -74,6 +74,10 @@ impl Attempt<'_> {
     async fn open_socket(&self) -> io::Result<Socket> {
         let profile = self.profile;
         let timed_out = |_| io::Error::other("Connection timed out");
+        if let Proxy::Socks5(proxy) = &profile.proxy {
+            let stream = timeout(profile.timeout, proxy.connect(&profile.host, profile.port)).await;
+            return Socket::new(stream.map_err(timed_out)??);
+        }
         let addresses =
             timeout(profile.timeout, lookup_host((profile.host.as_str(), profile.port))).await.map_err(timed_out)?;
         let addresses = addresses.map_err(|error| io::Error::other(format!("Could not resolve hostname ({error})")))?;

@@ -18,6 +18,7 @@ mod pattern;
 mod profile;
 mod prompt;
 mod socket;
+mod socks;
 mod system;
 #[cfg(test)]
 mod tests;
@@ -37,6 +38,7 @@ use key_file::KeyFiles;
 use known_hosts::KnownHostsFiles;
 use profile::{Profile, Proxy};
 use prompt::Prompter;
+pub use socks::Socks5;
 use system::SystemSsh;
 use tokio::sync::Semaphore;
 
@@ -124,6 +126,11 @@ impl Client {
         loop {
             match self.connect_natively(&line, login, need).await {
                 Ok(connection) => return Ok(Link::Native(connection)),
+                Err(error) if error.kind == FailureKind::NeedsSystemSsh && login.socks5.is_some() => {
+                    let reason =
+                        format!("only the system's ssh can handle {error}, and it knows no ansible_ssh_socks5");
+                    return Err(ConnectError::refused(reason));
+                }
                 Err(error) if error.kind == FailureKind::NeedsSystemSsh => {
                     return SystemSsh::new(line, login, error.message, need).map(Link::System);
                 }
@@ -140,6 +147,7 @@ impl Client {
     async fn connect_natively(&self, line: &CommandLine, login: &SshLogin, need: Need) -> Result<Arc<Connection>> {
         let mut profile = Profile::new(&line.host, &self.config.resolve(line).await?, login.timeout)?;
         profile.add_secrets(login);
+        login.socks5.iter().try_for_each(|proxy| profile.use_socks5(proxy))?;
         self.log_in(line, &profile, need, &[]).await
     }
 

@@ -10,6 +10,7 @@ use super::account::{ACCOUNT, expand_tilde};
 use super::arguments::is_inert;
 use super::error::{ConnectError, Result};
 use super::options::{Options, Setting};
+use super::socks::Socks5;
 use super::{algorithms, pattern};
 use crate::transport::{Password, SshLogin};
 
@@ -47,6 +48,7 @@ pub enum Proxy {
     None,
     Jump(String),
     Command(String),
+    Socks5(Socks5),
 }
 
 pub struct HostKeyRules {
@@ -111,6 +113,14 @@ impl Profile {
             port: tokens.port,
             user: tokens.user,
         })
+    }
+
+    pub fn use_socks5(&mut self, proxy: &Socks5) -> Result<()> {
+        if self.proxy != Proxy::None {
+            return Err(ConnectError::refused("ansible_ssh_socks5 cannot be combined with ProxyJump or ProxyCommand"));
+        }
+        self.proxy = Proxy::Socks5(proxy.clone());
+        Ok(())
     }
 
     pub fn add_secrets(&mut self, login: &SshLogin) {

@@ -20,6 +20,7 @@ fn login(args: &str, common_args: &str) -> SshLogin {
         args: args.into(),
         common_args: common_args.into(),
         extra_args: String::new(),
+        socks5: None,
         host_key_checking: false,
         timeout: Duration::from_secs(10),
         retries: 0,

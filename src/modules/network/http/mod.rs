@@ -28,8 +28,7 @@ pub(super) use dial::connect;
 pub use options::Options;
 pub use redirect::Redirects;
 pub use response::{Response, describe};
-#[cfg(test)]
-pub(super) use tls::provider;
+pub use tls::provider;
 pub(super) use tls::random_token;
 
 use crate::modules::framework::{Context, Explain, Failure, HostPath, Result, python_str};

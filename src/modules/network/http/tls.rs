@@ -35,7 +35,7 @@ const CIPHERS: [(CipherSuite, &str); 6] = [
 ];
 
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but the alternative is many times its size")]
-pub(in crate::modules::network) fn provider() -> CryptoProvider {
+pub fn provider() -> CryptoProvider {
     ring::default_provider()
 }
 
