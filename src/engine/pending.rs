@@ -15,6 +15,8 @@ pub(super) type Title = Arc<str>;
 const PACKAGE_MANAGERS: [&str; 3] = ["apt", "dnf", "package"];
 /// These fill one folder, but with anything, such as a program that a later task needs.
 const UNPACKERS: [&str; 3] = ["git", "unarchive", "synchronize"];
+/// Check mode cannot try these, but as a rule they change nothing that another task looks at.
+const PROBES: [&str; 4] = ["wait_for", "wait_for_connection", "uri", "tempfile"];
 /// Writing a file does not change what these read.
 const DATABASE_READERS: [&str; 2] = ["getent", "package_facts"];
 
@@ -87,12 +89,12 @@ pub(super) struct Pending {
     /// After it, the machine may have any file, user or service.
     installer: Option<Title>,
     command: Option<Title>,
-    /// An unpacker, or a command with `changed_when: false`. It may explain any failure, but casts no general doubt.
+    /// An unpacker, a probe or a command with `changed_when: false`. It may explain a failure, but casts no doubt.
     quiet: Option<Title>,
     package_lists: Option<Title>,
     /// A change, as to a user or a service, that may leave files which the task does not name.
     unplaced: Option<Title>,
-    /// Any but a quiet command or a refresh of the lists.
+    /// Any but a probe, such a command or a refresh of the lists.
     latest: Option<Title>,
     paths: BTreeMap<PathBuf, Title>,
     names: HashMap<Arc<str>, Title>,
@@ -104,7 +106,7 @@ impl Pending {
         if footprint.is_some_and(|footprint| footprint.only_refreshes) {
             return;
         }
-        if is_command(module) && is_quiet {
+        if is_command(module) && is_quiet || PROBES.contains(&module) {
             self.quiet = Some(title.clone());
             return;
         }
@@ -208,7 +210,7 @@ mod tests {
         let edit: Attempt = ("lineinfile", &[("destfile", "/etc/app/conf")]);
         let service: Attempt = ("service", &[("name", "app")]);
         // The earlier task, the later one, whether it excuses a failure, and whether it casts doubt on an `ok`.
-        let cases: [(Attempt, Attempt, bool, bool); 11] = [
+        let cases: [(Attempt, Attempt, bool, bool); 12] = [
             (refresh, ("package", &[("name", "nginx")]), true, false),
             (refresh, ("apt", &[("name", "nginx"), ("state", "latest")]), true, true),
             (refresh, edit, false, false),
@@ -218,6 +220,7 @@ mod tests {
             (edit, ("file", &[("path", "/linked/conf")]), true, false),
             (edit, service, true, false),
             (service, service, true, true),
+            (("wait_for", &[("path", "/etc/app/conf")]), edit, true, false),
             (("user", &[("name", "me")]), edit, true, false),
             (("git", &[("dest", "/opt/app")]), edit, true, false),
         ];
