@@ -2,6 +2,7 @@
 
 use super::looping::Job;
 use crate::data::{Diagnostic, Map, Result, Value, warn};
+use crate::modules::packages::package::MANAGERS;
 use crate::playbook::{FREE_FORM, Keyword, Module, NativeModule, Operation};
 use crate::settings::short_name;
 use crate::template::is_template;
@@ -34,7 +35,9 @@ impl Job<'_> {
             (Some(words), None) => return Err(module.refuse_free_form(words)),
             (None, _) => {}
         }
-        self.render_arguments(&module.full_name(), &layers, &named, unrendered)
+        let mut arguments = self.render_arguments(&module.full_name(), &layers, &named, unrendered)?;
+        self.add_defaults_of_managers(module, &mut arguments)?;
+        Ok(arguments)
     }
 
     pub fn include_arguments(&self) -> Result<Map> {
@@ -91,6 +94,22 @@ impl Job<'_> {
             Module::Native(manager) => Some(manager),
             _ => None,
         }
+    }
+
+    /// Without facts only the host knows which manager `package` stands for, so it gets the defaults of each.
+    fn add_defaults_of_managers(&self, module: NativeModule, arguments: &mut Map) -> Result<()> {
+        if module.declaration.name != "package" || self.manager_behind(module).is_some() {
+            return Ok(());
+        }
+        let mut all = Map::new();
+        for name in MANAGERS.map(|manager| manager.declaration.name) {
+            let Some(Module::Native(manager)) = self.engine.catalog.find(name, &self.task.level) else { continue };
+            for defaults in self.module_defaults(manager)? {
+                all.set(name, self.templar().render(&defaults, &self.scope)?);
+            }
+        }
+        arguments.extend((!all.is_empty()).then(|| ("_defaults".into(), all.into())));
+        Ok(())
     }
 
     /// An inner `module_defaults` replaces an outer one's whole entry. A module's own entry beats its group's.

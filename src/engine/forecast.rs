@@ -215,7 +215,8 @@ impl Job<'_> {
 }
 
 pub(super) fn add_pending(pending: &mut Pending, title: &Title, task: &Task, footprint: Option<&Footprint>) {
-    let module = task.native_module().map(|module| module.declaration);
+    // Only an attempt tells which module a templated `action` names.
+    let module = footprint.map(|footprint| footprint.module).or(task.native_module().map(|module| module.declaration));
     if let Some(module) = module.filter(|module| module.effects != Effects::None) {
         pending.add(title, module.name, footprint, is_quiet(task));
     }

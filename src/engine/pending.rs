@@ -23,7 +23,7 @@ const DATABASE_READERS: [&str; 2] = ["getent", "package_facts"];
 /// What an attempt was about, and what its module said before `changed_when` and `failed_when` had their say.
 #[derive(Clone)]
 pub(super) struct Footprint {
-    module: &'static Declaration,
+    pub module: &'static Declaration,
     /// The paths that it writes or examines.
     targets: Vec<PathBuf>,
     /// Other paths that decide what it does.

@@ -93,6 +93,7 @@ cases! {
     meta
     mistakes
     outputs
+    package_defaults
     precedence
     refresh
     results

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use rustix::fs::Access;
 
-use super::{Arguments, Controller, Declaration, Environment, Explain, Failure, Given, Process, Result};
+use super::{Arguments, Controller, Declaration, Environment, Explain, Failure, Given, Parameter, Process, Result};
 use crate::modules::host::accounts::Accounts;
 use crate::wire::{Call, Fields, Outcome};
 
@@ -82,10 +82,11 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// Gives the whole call to another module, but for one parameter of this module's own.
-    pub fn hand_over(&self, module: &'static Module, own: &str) -> Outcome {
+    /// Gives the whole call to another module, but for this module's `own` parameters, on top of `defaults`.
+    pub fn hand_over(&self, module: &'static Module, own: &[Parameter], defaults: Fields) -> Outcome {
         let mut call = self.call.clone();
-        call.args.shift_remove(own);
+        let given = std::mem::replace(&mut call.args, defaults);
+        call.args.extend(given.into_iter().filter(|(name, _)| own.iter().all(|parameter| parameter.name != name)));
         Context::run(module, &call, self.controller)
     }
 

@@ -66,7 +66,7 @@ impl Declaration {
         self.parameters.iter().find(|parameter| parameter.names().any(|known| known == name))
     }
 
-    /// Without those that only Ansible's own plugins pass, which are optional and start with `_`.
+    /// Without those that only an action passes, which are optional and start with `_`.
     pub fn public_parameters(&self) -> impl Iterator<Item = &'static Parameter> {
         self.parameters.iter().filter(|parameter| parameter.required || !parameter.name.starts_with('_'))
     }

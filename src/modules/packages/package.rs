@@ -5,7 +5,7 @@ use crate::modules::facts::managers::package_manager;
 use crate::modules::framework::{
     Arguments, Context, Declaration, Effects, Failure, Module, Parameter, Result, parameters,
 };
-use crate::wire::Outcome;
+use crate::wire::{Fields, Outcome};
 
 pub static MODULE: Module = Module {
     declaration: Declaration {
@@ -19,7 +19,7 @@ pub static MODULE: Module = Module {
     run,
 };
 
-static MANAGERS: [&Module; 2] = [&apt::MODULE, &dnf::MODULE];
+pub static MANAGERS: [&Module; 2] = [&apt::MODULE, &dnf::MODULE];
 
 const LISTS: &[&[Parameter]] = &[Args::PARAMETERS, apt::Args::PARAMETERS, dnf::Args::PARAMETERS];
 
@@ -27,6 +27,8 @@ parameters! {
     struct Args {
         /// The package manager's module. By default it is the variable `ansible_package_use`, or the host's own.
         r#use: String = "auto",
+        /// Each manager's `module_defaults`, from a controller that has no facts to choose by.
+        _defaults: Option<Fields>,
     }
 }
 
@@ -37,7 +39,10 @@ fn run(context: &Context) -> Result<Outcome> {
         name => name,
     };
     match MANAGERS.iter().find(|module| module.declaration.is_named(name)) {
-        Some(module) => Ok(context.hand_over(module, "use")),
+        Some(module) => {
+            let defaults = args._defaults.as_ref().and_then(|all| all.get(module.declaration.name)?.as_object());
+            Ok(context.hand_over(module, Args::PARAMETERS, defaults.cloned().into_iter().flatten().collect()))
+        }
         None => Err(Failure::new(format!("Could not find a matching action for the \"{name}\" package manager."))),
     }
 }
