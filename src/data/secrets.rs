@@ -1,5 +1,6 @@
 //! The secrets that this run has learned, so that they can be found again in text that carries no mark.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,6 +11,8 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 
 use super::{Kind, Marks, Value, json};
 use crate::wire::lock;
+
+pub const MASK: &str = "********";
 
 /// Shorter text turns up by chance too often to be searched for.
 const SHORTEST: usize = 8;
@@ -93,6 +96,21 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
         }
     }
     found
+}
+
+/// A text without the secrets that it quotes, unless they are to be shown.
+pub fn mask(text: &str) -> Cow<'_, str> {
+    let found = if are_shown() { Vec::new() } else { find(text) };
+    if found.is_empty() {
+        return text.into();
+    }
+    let mut masked = String::new();
+    let mut done = 0;
+    for secret in found {
+        masked.extend([&text[done..secret.start], MASK]);
+        done = secret.end;
+    }
+    (masked + &text[done..]).into()
 }
 
 /// Whether any part of a value is marked as a secret or quotes one.

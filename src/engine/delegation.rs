@@ -1,9 +1,11 @@
 //! `delegate_to`.
 
+use std::sync::Arc;
+
 use super::looping::Job;
 use super::target::TargetReader;
 use super::verdict::Delegate;
-use crate::data::Result;
+use crate::data::{Result, secrets};
 use crate::playbook::Keyword;
 use crate::transport::Endpoint;
 use crate::vars::{ConnectionVariable, Subject};
@@ -30,7 +32,10 @@ impl Job<'_> {
         let reader = TargetReader { engine: self.engine, keywords, vars: &vars };
         let address = reader.address().ok().filter(|_| reader.endpoint().ok() != Some(Endpoint::Local));
         let takes_facts = keywords.bool(Keyword::DelegateFacts)? == Some(true);
-        Ok(Some(Delegate { address: address.unwrap_or_else(|| name.clone()), name, host, takes_facts }))
+        let address = address.filter(|address| *address != name).map(|address| secrets::mask(&address).into());
+        // A name from the inventory is printed everywhere, and facts are kept under it.
+        let name = if host.is_some() { name } else { secrets::mask(&name).into() };
+        Ok(Some(Delegate { address: address.unwrap_or_else(|| Arc::clone(&name)), name, host, takes_facts }))
     }
 
     /// A delegate is known by its name in the inventory, or else by its address there.

@@ -3,6 +3,7 @@
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
@@ -14,7 +15,7 @@ use super::lookahead::{self, Nature};
 use super::looping::Job;
 use super::walk::Frame;
 use super::{Abort, Counts, Event, Status, TaskLabel, Verdict};
-use crate::data::{Diagnostic, Map, Result, Value, warn};
+use crate::data::{Diagnostic, Map, Result, Value, secrets, warn};
 use crate::inventory::HostId;
 use crate::playbook::{Keyword, Keywords, Operation, Step, Task, is_command};
 use crate::template::Scope;
@@ -25,6 +26,8 @@ pub(super) struct Round {
     pub task: Rc<Task>,
     pub place: Rc<Place>,
     pub label: TaskLabel,
+    /// The task's own, rendered.
+    name: Option<Arc<str>>,
     pub runs_once: bool,
     pub is_rescuable: bool,
     /// How the journal knows the task, worked out when first needed.
@@ -41,6 +44,7 @@ pub(super) struct Round {
 impl Round {
     fn plain(task: &Rc<Task>, place: Rc<Place>) -> Round {
         Round {
+            name: None,
             task: task.clone(),
             place,
             label: TaskLabel::default(),
@@ -128,12 +132,14 @@ impl Batch<'_> {
         let name = task
             .name
             .as_ref()
-            .map(|name| engine.templar().render_leniently(name, &scope).unwrap_or_else(|_| name.clone()));
+            .map(|name| engine.templar().render_leniently(name, &scope).unwrap_or_else(|_| name.clone()))
+            .filter(|name| !name.is_null())
+            .map(|name| name.to_text());
         let settings = engine.settings();
         let shows_arguments = settings.display_args_to_stdout
             && keywords.bool(Keyword::NoLog).is_ok_and(|no_log| !no_log.unwrap_or(settings.no_log));
         let label = TaskLabel {
-            title: task.title(name.filter(|name| !name.is_null()).map(|name| name.to_text()).as_deref()).trim().into(),
+            title: secrets::mask(task.title(name.as_deref()).trim()).into(),
             action: task.action.to_text(),
             arguments: shows_arguments.then(|| task.arguments.to_string()),
             origin: task.origin,
@@ -167,6 +173,7 @@ impl Batch<'_> {
             throttle: throttle.map(shared_throttle),
             is_rescuable: frame.is_rescuable,
             label,
+            name,
             ..Round::plain(task, place)
         })
     }
@@ -255,7 +262,7 @@ impl Batch<'_> {
 fn describe(round: &Round) -> Value {
     let task = &round.task;
     let mut described = Map::new()
-        .with("name", task.name.clone().unwrap_or("".into()))
+        .with("name", round.name.clone().unwrap_or_default())
         .with("action", task.action.clone())
         .with("args", task.arguments.named.clone())
         .with("vars", task.level.vars.clone().unwrap_or_default());

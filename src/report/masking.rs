@@ -2,23 +2,9 @@
 
 use std::borrow::Cow;
 
+use crate::data::secrets::MASK;
+pub(super) use crate::data::secrets::mask as text;
 use crate::data::{Kind, Map, Marks, Value, secrets};
-
-const MASK: &str = "********";
-
-pub(super) fn text(text: &str) -> Cow<'_, str> {
-    let found = if secrets::are_shown() { Vec::new() } else { secrets::find(text) };
-    if found.is_empty() {
-        return text.into();
-    }
-    let mut masked = String::new();
-    let mut done = 0;
-    for secret in found {
-        masked.extend([&text[done..secret.start], MASK]);
-        done = secret.end;
-    }
-    (masked + &text[done..]).into()
-}
 
 pub(super) fn value(value: &Value) -> Value {
     if secrets::are_shown() { value.clone() } else { within(value, false) }

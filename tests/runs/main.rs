@@ -101,6 +101,7 @@ cases! {
     resume_after_kill
     retries
     roles
+    secret_names
     secrets
     shared_edits
     spellings
