@@ -27,14 +27,14 @@ const STACK_BYTES: usize = 256 << 20;
 type Command = fn(Vec<OsString>) -> Result<Exit, Failure>;
 
 /// Each subcommand, and the Ansible command that it stands in for when started through a link of that name.
-const SUBCOMMANDS: &[(&str, &str, Command)] = &[
-    ("adhoc", "ansible", |arguments| adhoc::run(Parser::parse_from(arguments))),
-    ("doc", "ansible-doc", |arguments| doc::run(Parser::parse_from(arguments))),
-    ("explain", "runbook-explain", |arguments| questions::explain(Parser::parse_from(arguments))),
-    ("inspect", "runbook-inspect", |arguments| questions::inspect(Parser::parse_from(arguments))),
-    ("install", "runbook-install", |arguments| install::run(Parser::parse_from(arguments))),
-    ("inventory", "ansible-inventory", |arguments| inventory::run(Parser::parse_from(arguments))),
-    ("vault", "ansible-vault", |arguments| vault::run(Parser::parse_from(arguments))),
+const SUBCOMMANDS: &[(&str, Option<&str>, Command)] = &[
+    ("adhoc", Some("ansible"), |arguments| adhoc::run(Parser::parse_from(arguments))),
+    ("doc", None, |arguments| doc::run(Parser::parse_from(arguments))),
+    ("explain", None, |arguments| questions::explain(Parser::parse_from(arguments))),
+    ("inspect", None, |arguments| questions::inspect(Parser::parse_from(arguments))),
+    ("install", None, |arguments| install::run(Parser::parse_from(arguments))),
+    ("inventory", Some("ansible-inventory"), |arguments| inventory::run(Parser::parse_from(arguments))),
+    ("vault", Some("ansible-vault"), |arguments| vault::run(Parser::parse_from(arguments))),
 ];
 
 pub fn main() -> ! {
@@ -52,7 +52,7 @@ pub fn main() -> ! {
 fn choose(mut arguments: Vec<OsString>) -> (Command, Vec<OsString>) {
     let program = options::PROGRAM.as_str();
     for (name, link, command) in SUBCOMMANDS {
-        if program == *link {
+        if Some(program) == *link {
             return (*command, arguments);
         }
         if program != "ansible-playbook" && arguments.get(1).is_some_and(|first| first == name) {

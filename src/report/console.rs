@@ -123,7 +123,10 @@ pub(super) fn set_footer(lines: Vec<String>) {
         return;
     }
     // With wrapping turned off, a line is one row however wide its characters are.
-    let rows: String = lines.iter().map(|line| harmless(line).replace(['\n', '\r', '\t'], " ") + "\n").collect();
+    let columns = rustix::termios::tcgetwinsize(io::stdout()).ok().map(|size| size.ws_col).filter(|width| *width > 0);
+    let columns = usize::from(columns.unwrap_or(u16::MAX));
+    let rows: String =
+        lines.iter().map(|line| format!("{:.columns$}\n", harmless(line).replace(['\n', '\r', '\t'], " "))).collect();
     let style = if has_colour() { SKIPPED } else { PLAIN };
     let _ = data(format!("\x1b[?7l{style}{rows}{style:#}\x1b[?7h").as_bytes());
     footer.rows = lines.len();
