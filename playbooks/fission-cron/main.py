@@ -1,5 +1,5 @@
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 
-def main():
-    return f"alive at {datetime.now(timezone.utc):%F %T}\n"
+def main() -> str:
+    return f"alive at {datetime.now(UTC):%F %T}\n"

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
 
-from proxmoxer import ProxmoxAPI, ResourceException  # type: ignore[import-untyped]
-from proxmoxer.tools import Tasks  # type: ignore[import-untyped]
+from proxmoxer import ProxmoxAPI, ResourceException
+from proxmoxer.tools import Tasks
 
 PASSWORD = "simulated; pass=word"
 

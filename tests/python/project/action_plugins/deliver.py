@@ -11,5 +11,7 @@ class ActionModule(ActionBase):
             raise AnsibleActionFail("text is required")
         path = self._transfer_data(self._connection._shell.tmpdir + "/note", self._task.args["text"])
         text = self._low_level_execute_command(f"cat {path}")["stdout"]
-        result = self._execute_module("probe", {"text": text + self._templar.template(task_vars["suffix"])}, task_vars=task_vars)
+        result = self._execute_module(
+            "probe", {"text": text + self._templar.template(task_vars["suffix"])}, task_vars=task_vars
+        )
         return {**result, "again": self._templar.template(result["template"])}
