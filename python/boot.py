@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import json
 import os
@@ -24,6 +25,8 @@ def complaint() -> str | None:
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Loading Ansible and scanning modules make many objects that last.
+    gc.set_threshold(100_000)
     reader, writer = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(0), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)

@@ -33,10 +33,14 @@ def stamp(tree: str) -> list[object]:
 
 def warm_up() -> None:
     importlib.invalidate_caches()
-    # The child meets the same error, and reports it.
+    gc.disable()
+    # The child meets the same error, and reports it. ansible-core 2.18 has no profiles.
     with contextlib.suppress(Exception):
         importlib.import_module("ansible.module_utils.basic")
+        for direction in ("c2m", "m2c"):
+            importlib.import_module(f"ansible.module_utils._internal._json._profiles._module_legacy_{direction}")
     gc.freeze()
+    gc.enable()
 
 
 def run_module(request: dict[str, Any], tree: str) -> None:

@@ -94,6 +94,15 @@ fn programs_and_checks_need_no_python() {
 }
 
 #[test]
+fn a_binary_module_reads_a_file_of_json() {
+    let user = User::new("/no/python");
+    fs::create_dir(user.home.path().join("library")).unwrap();
+    fs::copy("/bin/cat", user.home.path().join("library/cat")).unwrap();
+    user.write("site.yml", "- {hosts: localhost, gather_facts: false, tasks: [cat: {echo: [1]}]}");
+    assert!(user.run("-v ~/site.yml", 0).contains(r#""echo": [1]"#));
+}
+
+#[test]
 fn a_missing_library_stops_the_run_before_it_starts() {
     let output = User::new("/no/python").run("modules.yml", 4);
     assert!(output.contains("the module 'probe' needs") && output.contains("modules.yml:6"), "{output}");

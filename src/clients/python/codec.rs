@@ -43,7 +43,10 @@ impl Codec {
             Kind::Map(map) => {
                 json!({"map": map.iter().map(|(key, item)| [inner(key), inner(item)]).collect::<Vec<_>>()})
             }
-            Kind::Vaulted(vaulted) => vaulted.ciphertext().into(),
+            Kind::Vaulted(vaulted) => match vaulted.reveal() {
+                Ok(plain) => self.encode_within(&plain, marks),
+                Err(_) => vaulted.ciphertext().into(),
+            },
         }
     }
 
