@@ -67,7 +67,7 @@ impl Footprint {
             only_refreshes: refreshes && !has_work,
             found_nothing: is(result.fields.get("state"), "absent"),
             is_guarded: result.skipped
-                && guards.iter().any(|path| message.contains(&*path.to_string_lossy().trim_start_matches('~'))),
+                && guards.iter().any(|path| message.contains(path.to_string_lossy().trim_start_matches('~'))),
             changed: result.changed,
             failed: result.failed,
             was_real,
