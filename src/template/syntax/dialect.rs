@@ -68,7 +68,8 @@ impl Dialect {
 
     /// Whether a text could be a template.
     pub fn occurs_in(&self, text: &str) -> bool {
-        text.starts_with(HEADER) || [&self.block, &self.variable, &self.comment].iter().any(|d| text.contains(&d[0]))
+        after_header(text).is_some()
+            || [&self.block, &self.variable, &self.comment].iter().any(|d| text.contains(&d[0]))
     }
 
     /// Whether a text starts and ends with delimiters.
@@ -98,7 +99,7 @@ impl Dialect {
 
     /// The dialect that a text asks for, and where its body starts.
     pub(super) fn read_header(self: &Rc<Self>, text: &str) -> Result<(Rc<Dialect>, usize), SyntaxError> {
-        let Some(rest) = text.strip_prefix(HEADER) else { return Ok((self.clone(), 0)) };
+        let Some(rest) = after_header(text) else { return Ok((self.clone(), 0)) };
         let refuse = |message| SyntaxError::new(message, 0);
         let (line, body) =
             rest.split_once('\n').ok_or(refuse(format!("Missing newline after '{HEADER}' override.")))?;
@@ -135,4 +136,9 @@ fn header_value(text: &str) -> Result<Value, String> {
         (_, Some(inside)) => unescape(inside).map(Value::from),
         _ => Err(format!("a '{HEADER}' value is True, False, None or a quoted string, not {text}")),
     }
+}
+
+/// What follows the header's opening word. A byte order mark goes with the line that it stands on.
+fn after_header(text: &str) -> Option<&str> {
+    text.trim_start_matches('\u{feff}').strip_prefix(HEADER)
 }
