@@ -142,16 +142,12 @@ impl Job<'_> {
         let mut environment = Map::new();
         for entry in self.task.level.entries(Keyword::Environment) {
             let Some(variables) = entry.as_map() else {
-                match self.keywords().value_of("environment", Some(entry))? {
-                    Some(rendered) => match rendered.as_map() {
-                        Some(variables) => environment.update(variables),
-                        None => warn(
-                            entry
-                                .error("could not parse environment value, skipping it")
-                                .help("it must be a dictionary"),
-                        ),
-                    },
-                    None => {}
+                let Some(rendered) = self.keywords().value_of("environment", Some(entry))? else { continue };
+                match rendered.as_map() {
+                    Some(variables) => environment.update(variables),
+                    None => warn(
+                        entry.error("could not parse environment value, skipping it").help("it must be a dictionary"),
+                    ),
                 }
                 continue;
             };

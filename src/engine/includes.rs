@@ -1,7 +1,5 @@
 //! Loading what `include_tasks` and `include_role` asked for.
 
-use std::collections::HashMap;
-
 use indexmap::IndexMap;
 
 use super::batch::{Batch, Standing};
@@ -12,19 +10,16 @@ use crate::data::{Diagnostic, Map, Value};
 use crate::inventory::HostId;
 use crate::playbook::{Inclusion, LoadError, Step};
 
+/// Steps to run, and the hosts that asked for them.
+type Included = (Vec<Step>, Vec<HostId>);
+
 struct Group {
     hosts: Vec<HostId>,
     label: Option<Value>,
 }
 
 impl Batch<'_> {
-    /// The steps to run next, each with the hosts that asked for them.
-    pub fn load_inclusions(
-        &self,
-        round: &Round,
-        results: Vec<Finished>,
-        frame: Frame,
-    ) -> Result<Vec<(Vec<Step>, Vec<HostId>)>, Abort> {
+    pub fn load_inclusions(&self, round: &Round, results: Vec<Finished>, frame: Frame) -> Result<Vec<Included>, Abort> {
         let mut loaded = Vec::new();
         for ((inclusion, _), group) in group_hosts(results) {
             match self.engine.reading(|reader| reader.include(&round.task, &inclusion)) {
@@ -65,7 +60,7 @@ impl Batch<'_> {
 fn group_hosts(results: Vec<Finished>) -> IndexMap<(Inclusion, usize), Group> {
     let mut groups: IndexMap<_, Group> = IndexMap::new();
     for Finished { host, verdict, .. } in results {
-        let mut repeats: HashMap<Inclusion, usize> = HashMap::new();
+        let mut repeats: IndexMap<Inclusion, usize> = IndexMap::new();
         for part in verdict.parts().iter().filter(|part| !part.result.failed) {
             let Some(arguments) = part.inclusion.clone() else { continue };
             let loop_vars = part.item.as_ref().map(|item| item.vars.clone()).unwrap_or_default().into();

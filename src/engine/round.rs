@@ -188,7 +188,7 @@ impl Batch<'_> {
             // Boxed here, so that only hosts that wait for something hold a whole job's memory.
             (position, Box::pin(async { Job::new(self.engine, round, *host)?.run().await }).await)
         };
-        let mut running: FuturesUnordered<_> = hosts.iter().enumerate().map(|host| run(host)).collect();
+        let mut running: FuturesUnordered<_> = hosts.iter().enumerate().map(run).collect();
         let mut results = Vec::with_capacity(hosts.len());
         while let Some((position, finished)) = running.next().await {
             // An error waits for the other hosts, since dropping their tasks would kill their commands.
