@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
 use super::Engine;
-use super::preflight::Purpose;
+use super::play::preflight::Purpose;
 use crate::data::{Diagnostic, Map, Origin, Result, Value};
 use crate::inventory::HostId;
 use crate::playbook::{

@@ -1,37 +1,13 @@
 //! Runs plays. One walk goes down a play's tree with a set of hosts; a strategy only decides which hosts walk together.
 
-mod arguments;
-mod attempt;
-mod batch;
-mod delegation;
-mod effects;
+mod dry_run;
 mod event;
-mod forecast;
-mod handlers;
-mod history;
-mod includes;
 mod inspection;
-mod journal;
-mod live;
-mod lookahead;
-mod looping;
-mod meta;
-mod pending;
-mod plan;
-mod planning;
-mod preflight;
-mod prompts;
-mod remote;
+mod play;
 mod resume;
-mod round;
-mod run;
-mod saving;
-mod setters;
-mod start_at;
 mod stats;
-mod target;
+mod task;
 mod verdict;
-mod walk;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
@@ -40,12 +16,12 @@ use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 
+pub use dry_run::forecast::{Forecast, Plan};
 pub use event::{AsyncState, Event, Reporter, TaskLabel};
-pub use forecast::{Forecast, Plan};
 pub use inspection::{Explanation, Inspection};
-pub use plan::{PlayPlan, listed_modules};
-pub use resume::ResumeOptions;
-pub use run::{Ending, Unhandled};
+pub use play::plan::{PlayPlan, listed_modules};
+pub use play::run::{Ending, Unhandled};
+pub use resume::replay::ResumeOptions;
 pub use stats::{Counts, Stats};
 pub use verdict::{Status, Verdict};
 
@@ -99,10 +75,10 @@ pub struct Engine {
     /// `--start-at-task` has not been reached yet.
     is_seeking: Cell<bool>,
     is_stepping: Cell<bool>,
-    dry_run: Option<forecast::DryRun>,
-    lookahead: lookahead::Lookahead,
-    setters: setters::Setters,
-    resumption: Option<resume::Resumption>,
+    dry_run: Option<dry_run::forecast::DryRun>,
+    lookahead: task::lookahead::Lookahead,
+    setters: play::setters::Setters,
+    resumption: Option<resume::replay::Resumption>,
     unhandled: RefCell<Unhandled>,
 }
 
@@ -118,7 +94,7 @@ impl Engine {
             dry_run: options.check.then(Default::default),
             lookahead: Default::default(),
             setters: Default::default(),
-            resumption: options.resume.take().map(resume::Resumption::new).transpose()?,
+            resumption: options.resume.take().map(resume::replay::Resumption::new).transpose()?,
             unhandled: RefCell::default(),
             connections: Connections::new(terminal.clone()),
             actions: ACTIONS.iter().map(|action| (action.declaration.name, *action)).collect(),

@@ -25,11 +25,11 @@ pub struct Stats {
 }
 
 impl Stats {
-    pub(super) fn of(&mut self, host: Arc<str>) -> &mut Counts {
+    pub(crate) fn of(&mut self, host: Arc<str>) -> &mut Counts {
         self.hosts.entry(host).or_default()
     }
 
-    pub(super) fn set_custom(&mut self, host: Option<Arc<str>>, data: &Map, aggregate: bool) {
+    pub(crate) fn set_custom(&mut self, host: Option<Arc<str>>, data: &Map, aggregate: bool) {
         let custom = self.custom.entry(host).or_default();
         for (name, value) in data.iter() {
             let old = custom.get(name).filter(|_| aggregate);

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::forecast::Forecast;
-use super::pending::Footprint;
+use super::dry_run::forecast::Forecast;
+use super::dry_run::pending::Footprint;
 use crate::actions::{ActionError, Effect, TaskResult, Verbosity};
 use crate::compat::text::split_lines;
 use crate::data::{Diagnostic, Map, Value};
@@ -41,60 +41,60 @@ pub struct Verdict {
     /// What a dry run's plan says of it.
     pub forecast: Option<Forecast>,
     /// Its values stand for those that a real run would give.
-    pub(super) is_placeholder: bool,
-    pub(super) footprint: Option<Footprint>,
-    pub(super) is_outcome_unknown: bool,
+    pub(crate) is_placeholder: bool,
+    pub(crate) footprint: Option<Footprint>,
+    pub(crate) is_outcome_unknown: bool,
     /// It comes from the journal, and if it is withheld, without its values.
-    pub(super) is_replayed: bool,
-    pub(super) is_withheld: bool,
+    pub(crate) is_replayed: bool,
+    pub(crate) is_withheld: bool,
     /// It has `no_log`, or was computed from a result that had.
-    pub(super) is_unlogged: bool,
+    pub(crate) is_unlogged: bool,
     /// Its last attempt did not fail, but `until` never held.
-    pub(super) only_ran_out_of_attempts: bool,
-    pub(super) notify: Vec<Value>,
+    pub(crate) only_ran_out_of_attempts: bool,
+    pub(crate) notify: Vec<Value>,
     /// The rendered arguments of an include.
-    pub(super) inclusion: Option<Value>,
+    pub(crate) inclusion: Option<Value>,
 }
 
 #[derive(Clone)]
 pub struct Delegate {
     pub name: Arc<str>,
     pub address: Arc<str>,
-    pub(super) host: Option<HostId>,
-    pub(super) takes_facts: bool,
+    pub(crate) host: Option<HostId>,
+    pub(crate) takes_facts: bool,
 }
 
 #[derive(Clone)]
 pub struct Item {
-    pub(super) label: Value,
+    pub(crate) label: Value,
     /// The loop variable and its companions.
-    pub(super) vars: Map,
+    pub(crate) vars: Map,
 }
 
 impl Verdict {
-    pub(super) fn of(result: TaskResult) -> Verdict {
+    pub(crate) fn of(result: TaskResult) -> Verdict {
         Verdict { result, ..Verdict::default() }
     }
 
-    pub(super) fn skipped(fields: Map) -> Verdict {
+    pub(crate) fn skipped(fields: Map) -> Verdict {
         Verdict::of(TaskResult { skipped: true, fields, ..TaskResult::default() })
     }
 
-    pub(super) fn of_error(error: impl Into<ActionError>) -> Verdict {
+    pub(crate) fn of_error(error: impl Into<ActionError>) -> Verdict {
         let mut verdict = Verdict::default();
         verdict.fail(error);
         verdict
     }
 
     /// For what goes wrong before the task itself begins, whose message Ansible gives as it is.
-    pub(super) fn of_plain_error(error: Diagnostic) -> Verdict {
+    pub(crate) fn of_plain_error(error: Diagnostic) -> Verdict {
         let mut verdict = Verdict::of_error(error.clone());
         verdict.result.fields.set("msg", error.to_string());
         verdict
     }
 
     /// Keeps what the module returned, if it ran.
-    pub(super) fn fail(&mut self, error: impl Into<ActionError>) {
+    pub(crate) fn fail(&mut self, error: impl Into<ActionError>) {
         let error = error.into();
         self.unreachable = matches!(error, ActionError::Transport(TransportError::Unreachable(_)));
         self.is_transport_failure = matches!(error, ActionError::Transport(_));
@@ -107,7 +107,7 @@ impl Verdict {
         }
     }
 
-    pub(super) fn of_loop(items: Vec<Verdict>) -> Verdict {
+    pub(crate) fn of_loop(items: Vec<Verdict>) -> Verdict {
         let any = |test: fn(&Verdict) -> bool| items.iter().any(test);
         let (failed, skipped) = (any(|item| item.result.failed), items.iter().all(|item| item.result.skipped));
         let unreachable = any(|item| item.unreachable);
@@ -151,12 +151,12 @@ impl Verdict {
     }
 
     /// The items of a loop, or else this verdict alone.
-    pub(super) fn parts(&self) -> &[Verdict] {
+    pub(crate) fn parts(&self) -> &[Verdict] {
         self.items.as_deref().unwrap_or(std::slice::from_ref(self))
     }
 
     /// What `register` keeps.
-    pub(super) fn registered(&self) -> Value {
+    pub(crate) fn registered(&self) -> Value {
         let mut map = self.returned().with("failed", self.result.failed);
         if self.result.skipped {
             map.set("skipped", true);

@@ -4,11 +4,11 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::looping::Job;
 use super::pending::{Footprint, Pending, Title, message_of};
-use super::{Status, Verdict};
 use crate::actions::{Effect, TaskResult};
 use crate::data::{Diagnostic, Map, Marks, Origin};
+use crate::engine::task::looping::Job;
+use crate::engine::{Status, Verdict};
 use crate::modules::Effects;
 use crate::playbook::{Keyword, Task};
 
@@ -68,7 +68,7 @@ pub enum Forecast {
 pub type Plan = BTreeMap<Arc<str>, Vec<(Arc<str>, Forecast)>>;
 
 #[derive(Default)]
-pub(super) struct DryRun {
+pub(crate) struct DryRun {
     pub plan: RefCell<Plan>,
     /// By the machine that a task ran on, which `delegate_to` may have chosen.
     pub pending: RefCell<HashMap<Arc<str>, Pending>>,
@@ -81,7 +81,7 @@ pub(super) struct DryRun {
 
 /// What a dry run has had to pass over for one host.
 #[derive(Default)]
-pub(super) struct Unknowns {
+pub(crate) struct Unknowns {
     /// A task that could have set any variable.
     pub opaque_task: Option<Title>,
     /// The latest task whose facts are placeholders, which do not name it when read through `ansible_facts`.
@@ -214,7 +214,7 @@ impl Job<'_> {
     }
 }
 
-pub(super) fn add_pending(pending: &mut Pending, title: &Title, task: &Task, footprint: Option<&Footprint>) {
+pub(crate) fn add_pending(pending: &mut Pending, title: &Title, task: &Task, footprint: Option<&Footprint>) {
     // Only an attempt tells which module a templated `action` names.
     let module = footprint.map(|footprint| footprint.module).or(task.native_module().map(|module| module.declaration));
     if let Some(module) = module.filter(|module| module.effects != Effects::None) {

@@ -10,7 +10,7 @@ use crate::modules::{Declaration, Effects};
 use crate::playbook::is_command;
 
 /// A task, as its banner names it.
-pub(super) type Title = Arc<str>;
+pub(crate) type Title = Arc<str>;
 
 const PACKAGE_MANAGERS: [&str; 3] = ["apt", "dnf", "package"];
 /// These fill one folder, but with anything, such as a program that a later task needs.
@@ -22,7 +22,7 @@ const DATABASE_READERS: [&str; 2] = ["getent", "package_facts"];
 
 /// What an attempt was about, and what its module said before `changed_when` and `failed_when` had their say.
 #[derive(Clone)]
-pub(super) struct Footprint {
+pub(crate) struct Footprint {
     pub module: &'static Declaration,
     /// The paths that it writes or examines.
     targets: Vec<PathBuf>,
@@ -79,13 +79,13 @@ impl Footprint {
     }
 }
 
-pub(super) fn message_of(result: &TaskResult) -> Arc<str> {
+pub(crate) fn message_of(result: &TaskResult) -> Arc<str> {
     result.fields.get("msg").map(Value::to_text).unwrap_or_default()
 }
 
 /// The latest tasks of each kind that would have changed the machine.
 #[derive(Default)]
-pub(super) struct Pending {
+pub(crate) struct Pending {
     /// After it, the machine may have any file, user or service.
     installer: Option<Title>,
     command: Option<Title>,

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::batch::{Batch, BatchEnd};
-use super::journal::Journal;
 use super::preflight::Purpose;
-use super::{Abort, Engine, Event};
 use crate::data::{Diagnostic, Value, secrets, warn};
+use crate::engine::resume::journal::Journal;
+use crate::engine::{Abort, Engine, Event};
 use crate::playbook::{Play, Playbook};
 
 /// How a run ended, if nothing aborted it.

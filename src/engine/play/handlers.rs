@@ -9,15 +9,15 @@ use indexmap::IndexSet;
 
 use super::batch::{Batch, Standing};
 use super::walk::Frame;
-use super::{Abort, Event};
 use crate::data::{Result, Value, warn};
+use crate::engine::{Abort, Event};
 use crate::inventory::HostId;
 use crate::playbook::{Step, Task};
 use crate::template::is_template;
 use crate::vars::{Subject, TaskVars};
 
 #[derive(Default)]
-pub(super) struct Handlers {
+pub(crate) struct Handlers {
     /// Kept by name, because an include may yet bring a handler that hides today's match.
     notifications: RefCell<HashMap<HostId, IndexSet<Arc<str>>>>,
     /// Who answers to each name, valid while the play has `known_groups` groups of handlers.

@@ -2,9 +2,9 @@
 
 use rand::seq::SliceRandom;
 
-use super::Engine;
 use crate::actions::ACTIONS;
 use crate::data::{Result, Value};
+use crate::engine::Engine;
 use crate::inventory::HostId;
 use crate::playbook::{Keyword, Keywords, LoadError, NativeModule, Play, Step};
 use crate::settings::short_name;
@@ -13,7 +13,7 @@ use crate::template::is_template;
 const ORDERS: [&str; 5] = ["inventory", "reverse_inventory", "sorted", "reverse_sorted", "shuffle"];
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Strategy {
+pub(crate) enum Strategy {
     /// All hosts finish a task before any starts the next.
     Linear,
     /// Each host goes at its own pace.
@@ -27,12 +27,12 @@ pub struct PlayPlan {
     pub patterns: Vec<String>,
     /// In the inventory's order, within `--limit`.
     pub hosts: Vec<HostId>,
-    pub(super) batches: Vec<Vec<HostId>>,
-    pub(super) strategy: Strategy,
-    pub(super) gather_facts: Option<bool>,
-    pub(super) force_handlers: bool,
-    pub(super) max_fail_percentage: Option<f64>,
-    pub(super) check: bool,
+    pub(crate) batches: Vec<Vec<HostId>>,
+    pub(crate) strategy: Strategy,
+    pub(crate) gather_facts: Option<bool>,
+    pub(crate) force_handlers: bool,
+    pub(crate) max_fail_percentage: Option<f64>,
+    pub(crate) check: bool,
 }
 
 /// Every native module, for the loader.

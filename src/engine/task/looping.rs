@@ -7,18 +7,18 @@ use std::time::Duration;
 
 use tokio::sync::SemaphorePermit;
 
-use super::history::OpenTask;
-use super::resume::Replay;
-use super::round::{Finished, Round};
-use super::verdict::Item;
-use super::{Engine, Event, Verdict};
 use crate::data::{Diagnostic, Map, Marks, Result, Value, warn};
+use crate::engine::play::round::{Finished, Round};
+use crate::engine::resume::history::OpenTask;
+use crate::engine::resume::replay::Replay;
+use crate::engine::verdict::Item;
+use crate::engine::{Engine, Event, Verdict};
 use crate::inventory::HostId;
 use crate::playbook::{Keywords, Loop, Task, check_variable_name};
 use crate::template::{Scope, Templar};
 use crate::vars::{Subject, TaskVars};
 
-pub(super) struct Job<'j> {
+pub(crate) struct Job<'j> {
     pub engine: &'j Engine,
     pub round: &'j Round,
     pub task: &'j Task,
@@ -301,6 +301,6 @@ impl Control {
 }
 
 /// A negative or absurd number of seconds is no wait at all.
-pub(super) fn seconds(number: f64) -> Duration {
+pub(crate) fn seconds(number: f64) -> Duration {
     Duration::try_from_secs_f64(number).unwrap_or_default()
 }

@@ -8,12 +8,12 @@ use futures::future::LocalBoxFuture;
 use super::live::Watcher;
 use super::lookahead::Nature;
 use super::looping::Job;
-use super::pending::Footprint;
 use super::target::TargetReader;
-use super::{AsyncState, Engine, Event, Verdict};
 use crate::actions::python::{self, Foreign};
 use crate::actions::{Action, ActionError, Console, Host, Invocation, TaskResult, Verbosity};
 use crate::data::{Diagnostic, Map, Marks, Result, json, secrets};
+use crate::engine::dry_run::pending::Footprint;
+use crate::engine::{AsyncState, Engine, Event, Verdict};
 use crate::modules::Effects;
 use crate::playbook::{ForeignModule, Keyword, Module, NativeModule, Task, is_command};
 use crate::transport::{Activity, Dialer, Endpoint, Payload, RawOutput, Target, TransportError};
@@ -23,7 +23,7 @@ use crate::wire::{Call, Diff, Fields};
 type Ran<T> = Result<T, ActionError>;
 
 /// A task's module with its arguments rendered, ready to be attempted.
-pub(super) struct Remote<'r, 'j> {
+pub(crate) struct Remote<'r, 'j> {
     job: &'r Job<'j>,
     /// The variables to connect with.
     vars: Rc<TaskVars>,
@@ -41,7 +41,7 @@ pub(super) struct Remote<'r, 'j> {
 }
 
 impl Engine {
-    pub(super) fn action_of(&self, task: &Task) -> Option<&'static Action> {
+    pub(crate) fn action_of(&self, task: &Task) -> Option<&'static Action> {
         self.actions.get(task.native_module()?.declaration.name).copied()
     }
 }

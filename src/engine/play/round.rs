@@ -10,19 +10,19 @@ use futures::stream::FuturesUnordered;
 use tokio::sync::Semaphore;
 
 use super::batch::{Batch, Standing};
-use super::journal::TaskKey;
-use super::lookahead::{self, Nature};
-use super::looping::Job;
 use super::walk::Frame;
-use super::{Abort, Counts, Event, Status, TaskLabel, Verdict};
 use crate::data::{Diagnostic, Map, Result, Value, secrets, warn};
+use crate::engine::resume::journal::TaskKey;
+use crate::engine::task::lookahead::{self, Nature};
+use crate::engine::task::looping::Job;
+use crate::engine::{Abort, Counts, Event, Status, TaskLabel, Verdict};
 use crate::inventory::HostId;
 use crate::playbook::{Keyword, Keywords, Operation, Step, Task, is_command};
 use crate::template::Scope;
 use crate::vars::{Place, Subject, TaskVars};
 
 /// What is the same for every host. The first host's variables decide it.
-pub(super) struct Round {
+pub(crate) struct Round {
     pub task: Rc<Task>,
     pub place: Rc<Place>,
     pub label: TaskLabel,
@@ -67,7 +67,7 @@ impl Round {
 }
 
 /// A host's result, which takes effect once every host has its own.
-pub(super) struct Finished {
+pub(crate) struct Finished {
     pub host: HostId,
     pub verdict: Verdict,
     pub registered: Map,

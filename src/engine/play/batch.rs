@@ -10,15 +10,15 @@ use tokio::sync::Semaphore;
 use super::handlers::Handlers;
 use super::plan::Strategy;
 use super::walk::Frame;
-use super::{Abort, Engine, Event, PlayPlan};
 use crate::data::{Origin, Value};
+use crate::engine::{Abort, Engine, Event, PlayPlan};
 use crate::inventory::HostId;
 use crate::playbook::{Play, Step, Task};
 use crate::settings::Gathering;
 use crate::vars::{GATHERED_BY_PLAY, Place, PlayVars};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum BatchEnd {
+pub(crate) enum BatchEnd {
     Completed,
     PlayEnded,
     AllFailed,
@@ -26,7 +26,7 @@ pub(super) enum BatchEnd {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Standing {
+pub(crate) enum Standing {
     Running,
     /// On its way out through the enclosing blocks, any of which may rescue it.
     Failed,
@@ -36,7 +36,7 @@ pub(super) enum Standing {
     Out,
 }
 
-pub(super) struct Batch<'e> {
+pub(crate) struct Batch<'e> {
     pub engine: &'e Engine,
     pub play: &'e Play,
     pub plan: &'e PlayPlan,

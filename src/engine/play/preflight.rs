@@ -3,10 +3,10 @@
 use std::rc::Rc;
 
 use super::batch::Batch;
-use super::target::TargetReader;
-use super::{Abort, Engine};
 use crate::clients::python;
 use crate::data::{Diagnostic, Result, Value, warn};
+use crate::engine::task::target::TargetReader;
+use crate::engine::{Abort, Engine};
 use crate::inventory::HostId;
 use crate::playbook::{
     Block, Keyword, Keywords, LoadError, Meta, Module, NativeModule, Operation, Play, Playbook, Step, Task, visit_tasks,
@@ -16,7 +16,7 @@ use crate::transport::Target;
 use crate::vars::{Place, Subject, TaskVars};
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Purpose {
+pub(crate) enum Purpose {
     Running,
     /// It starts no Python, and so takes any module or plugin that exists.
     Checking,
@@ -26,7 +26,7 @@ pub(super) enum Purpose {
 impl Engine {
     /// A mistake in a task that is sure to run and to stop its host refuses the whole run. In a task that may be
     /// skipped or forgiven it is only a warning, because Ansible runs such a playbook.
-    pub(super) fn find_mistakes(&self, playbooks: &[Playbook], purpose: Purpose) -> Result<(), Abort> {
+    pub(crate) fn find_mistakes(&self, playbooks: &[Playbook], purpose: Purpose) -> Result<(), Abort> {
         for play in playbooks.iter().flat_map(|playbook| &playbook.plays) {
             // A play's keywords may depend on prompts, and its hosts on earlier plays.
             let hosts =
@@ -88,7 +88,7 @@ impl Engine {
         Ok(())
     }
 
-    pub(super) fn check_task(&self, task: &Task, purpose: Purpose) -> Result<()> {
+    pub(crate) fn check_task(&self, task: &Task, purpose: Purpose) -> Result<()> {
         let templar = self.templar();
         task.level
             .chain()

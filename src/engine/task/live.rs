@@ -2,14 +2,14 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::Event;
 use super::looping::Job;
+use crate::engine::Event;
 use crate::transport::Activity;
 
 /// Only whole lines go out, so that a secret is never split between two. A longer one than this is left out.
 const LONGEST_LINE: usize = 64 << 10;
 
-pub(super) struct Watcher<'w, 'j> {
+pub(crate) struct Watcher<'w, 'j> {
     job: &'w Job<'j>,
     /// The unfinished line of stdout, and of stderr.
     partial: RefCell<[Vec<u8>; 2]>,

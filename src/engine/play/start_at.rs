@@ -1,12 +1,12 @@
 //! `--start-at-task` and `--step`.
 
-use super::{Engine, TaskLabel};
 use crate::data::{Diagnostic, Result};
+use crate::engine::{Engine, TaskLabel};
 use crate::playbook::{Block, Step, Task};
 
 impl Engine {
     /// Drops the steps before `--start-at-task`. False means that the task is not in this play.
-    pub(super) fn skip_to_start(&self, sections: &mut [Vec<Step>]) -> bool {
+    pub(crate) fn skip_to_start(&self, sections: &mut [Vec<Step>]) -> bool {
         let (true, Some(wanted)) = (self.is_seeking.get(), &self.options.start_at_task) else { return true };
         let pattern = glob::Pattern::new(wanted).ok();
         let is_start = |task: &Task| {
@@ -22,7 +22,7 @@ impl Engine {
     }
 
     /// Asks whether to run a task, under `--step`.
-    pub(super) async fn confirm_step(&self, task: &TaskLabel) -> Result<bool> {
+    pub(crate) async fn confirm_step(&self, task: &TaskLabel) -> Result<bool> {
         if !self.is_stepping.get() {
             return Ok(true);
         }

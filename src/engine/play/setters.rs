@@ -5,16 +5,16 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::looping::Job;
 use super::round::Finished;
-use super::{Engine, Status};
 use crate::data::{Diagnostic, Origin, Value, without_warnings};
+use crate::engine::task::looping::Job;
+use crate::engine::{Engine, Status};
 use crate::inventory::HostId;
 use crate::playbook::{Playbook, Step, Task, tags_of, visit_tasks};
 
 /// The tasks that register or set a variable, by their place.
 #[derive(Default)]
-pub(super) struct Setters(RefCell<indexmap::IndexMap<Origin, Setter>>);
+pub(crate) struct Setters(RefCell<indexmap::IndexMap<Origin, Setter>>);
 
 struct Setter {
     task: Rc<Task>,

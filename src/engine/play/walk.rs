@@ -4,14 +4,14 @@ use std::rc::Rc;
 
 use futures::future::LocalBoxFuture;
 
-use super::Abort;
 use super::batch::{Batch, BatchEnd, Standing};
+use crate::engine::Abort;
 use crate::inventory::HostId;
 use crate::playbook::{Block, Role, Step};
 
 /// What a step needs to know of those around it.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Frame {
+pub(crate) struct Frame {
     /// An enclosing block has a `rescue` that a failure here would reach.
     pub is_rescuable: bool,
     pub in_handler: bool,

@@ -18,7 +18,7 @@ const BUFFER: usize = 1 << 20;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Entry {
+pub(crate) enum Entry {
     /// A call whose outcome matters is about to be sent. `repeatable` says that sending it twice does no harm.
     Sent {
         host: String,
@@ -65,7 +65,7 @@ pub(super) enum Entry {
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct TaskKey {
+pub(crate) struct TaskKey {
     pub title: String,
     /// Of the task's text.
     pub digest: String,
@@ -74,7 +74,7 @@ pub(super) struct TaskKey {
 /// The result of a task or an item.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Saved {
+pub(crate) struct Saved {
     pub flags: Vec<Flag>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notify: Vec<String>,
@@ -84,7 +84,7 @@ pub(super) struct Saved {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Flag {
+pub(crate) enum Flag {
     Changed,
     Failed,
     Skipped,
@@ -96,7 +96,7 @@ pub(super) enum Flag {
     Recomputed,
 }
 
-pub(super) struct Journal {
+pub(crate) struct Journal {
     path: PathBuf,
     state: RefCell<State>,
 }

@@ -5,12 +5,12 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use super::journal::{Entry, Saved, TaskKey};
 
 #[derive(Default)]
-pub(super) struct History {
+pub(crate) struct History {
     pub hosts: HashMap<String, Past>,
 }
 
 #[derive(Default)]
-pub(super) struct Past {
+pub(crate) struct Past {
     /// In order. Replaying takes them from the front.
     pub finished: VecDeque<Record>,
     /// The task that the host was in the middle of.
@@ -24,7 +24,7 @@ pub(super) struct Past {
     restarts: Vec<usize>,
 }
 
-pub(super) struct Record {
+pub(crate) struct Record {
     pub task: TaskKey,
     pub results: Vec<Saved>,
     pub looped: bool,
@@ -34,7 +34,7 @@ pub(super) struct Record {
 }
 
 #[derive(Clone)]
-pub(super) struct OpenTask {
+pub(crate) struct OpenTask {
     pub task: TaskKey,
     /// The items that succeeded, each under its digest.
     pub items: Vec<(String, Saved)>,

@@ -3,13 +3,13 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{Engine, Event};
 use crate::data::{Diagnostic, Map, Marks, Result, Value, secrets, warn};
+use crate::engine::{Engine, Event};
 use crate::playbook::{Play, Prompt};
 use crate::template::Scope;
 
 impl Engine {
-    pub(super) async fn ask_for_variables(&self, play: &Play) -> Result<()> {
+    pub(crate) async fn ask_for_variables(&self, play: &Play) -> Result<()> {
         for Prompt(written) in &play.prompts {
             let prompt = self.templar().render(written, &self.hostless_scope(&play.level)?)?.unwrap_or_default();
             let name = prompt.get("name").cloned().unwrap_or_default().to_text();

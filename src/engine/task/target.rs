@@ -3,15 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Engine;
 use crate::data::{Diagnostic, Result, Value, path};
+use crate::engine::Engine;
 use crate::playbook::{Keyword, Keywords};
 use crate::settings::short_name;
 use crate::transport::{BecomeMethod, Endpoint, Escalation, Password, Socks5, SshLogin, Target};
 use crate::vars::{ConnectionVariable as Variable, TaskVars};
 
 /// A variable wins over a keyword, and a keyword over a setting.
-pub(super) struct TargetReader<'a> {
+pub(crate) struct TargetReader<'a> {
     pub engine: &'a Engine,
     /// The task's keywords, which are rendered for the task's host.
     pub keywords: Keywords<'a>,

@@ -5,8 +5,8 @@ use indexmap::IndexMap;
 use super::batch::{Batch, Standing};
 use super::round::{Finished, Round};
 use super::walk::Frame;
-use super::{Abort, Event, Verdict};
 use crate::data::{Diagnostic, Map, Value};
+use crate::engine::{Abort, Event, Verdict};
 use crate::inventory::HostId;
 use crate::playbook::{Inclusion, LoadError, Step};
 

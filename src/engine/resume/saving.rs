@@ -5,20 +5,20 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 use super::journal::{Flag, Saved};
-use super::verdict::{Delegate, Item};
-use super::{Engine, Status, Verdict};
 use crate::actions::Effect;
 use crate::data::{Kind, Map, Value, json, secrets};
+use crate::engine::verdict::{Delegate, Item};
+use crate::engine::{Engine, Status, Verdict};
 use crate::modules::Effects;
 use crate::playbook::Task;
 
 /// Identifies text without storing it.
-pub(super) fn digest(value: &Value) -> String {
+pub(crate) fn digest(value: &Value) -> String {
     hex::encode(&Sha256::digest(value.repr())[..8])
 }
 
 impl Engine {
-    pub(super) fn save(&self, task: &Task, verdict: &Verdict) -> Saved {
+    pub(crate) fn save(&self, task: &Task, verdict: &Verdict) -> Saved {
         let values = Value::from(kept_values(task, verdict));
         let is_secret = (verdict.is_unlogged && values.is_truthy()) || secrets::are_in(&values);
         let only_reads = task
@@ -46,7 +46,7 @@ impl Engine {
         }
     }
 
-    pub(super) fn restore(&self, saved: &Saved) -> Verdict {
+    pub(crate) fn restore(&self, saved: &Saved) -> Verdict {
         let has = |flag| saved.flags.contains(&flag);
         let values = Value::from(serde_json::Value::Object(saved.values.clone()));
         let map = |key: &str| values.get(key).and_then(Value::as_map).cloned();

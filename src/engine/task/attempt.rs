@@ -2,10 +2,10 @@
 
 use super::looping::{Job, seconds};
 use super::remote::Remote;
-use super::verdict::Item;
-use super::{Event, Status, Verdict};
 use crate::actions::{ActionError, Effect, TaskResult};
 use crate::data::{Diagnostic, Map, Marks, Result, Value};
+use crate::engine::verdict::Item;
+use crate::engine::{Event, Status, Verdict};
 use crate::playbook::Keyword;
 
 const DEFAULT_RETRIES: i64 = 3;

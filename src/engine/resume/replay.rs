@@ -6,11 +6,11 @@ use std::path::PathBuf;
 
 use super::history::{History, OpenTask};
 use super::journal::{Entry, Flag, Journal, TaskKey};
-use super::looping::Job;
-use super::round::{Finished, Round};
 use super::saving::digest;
-use super::{Engine, Status, Verdict};
 use crate::data::{Diagnostic, Map, Marks, Origin, Result, Value, secrets};
+use crate::engine::play::round::{Finished, Round};
+use crate::engine::task::looping::Job;
+use crate::engine::{Engine, Status, Verdict};
 use crate::inventory::HostId;
 use crate::playbook::{Playbook, Task, visit_tasks};
 
@@ -23,7 +23,7 @@ pub struct ResumeOptions {
     pub skip: Vec<String>,
 }
 
-pub(super) struct Resumption {
+pub(crate) struct Resumption {
     pub journal: Journal,
     options: ResumeOptions,
     history: RefCell<History>,
@@ -109,7 +109,7 @@ impl Round {
 }
 
 /// What the journal says to do with a task on a host.
-pub(super) enum Replay {
+pub(crate) enum Replay {
     Done(Box<Verdict>),
     /// Run it without recording it, as the journal holds later tasks of this host already.
     Again,
@@ -251,14 +251,14 @@ impl Engine {
     }
 
     /// Whether the host is still going through what it did in an earlier run.
-    pub(super) fn is_replaying(&self, host: HostId) -> bool {
+    pub(crate) fn is_replaying(&self, host: HostId) -> bool {
         let has_past = |resumption: &Resumption| {
             resumption.history.borrow().hosts.get(&*self.store.name(host)).is_some_and(|past| !past.finished.is_empty())
         };
         self.resumed().is_some_and(has_past)
     }
 
-    pub(super) fn has_record(&self, host: HostId, round: &Round) -> bool {
+    pub(crate) fn has_record(&self, host: HostId, round: &Round) -> bool {
         let Some(resumption) = self.resumed() else { return false };
         let history = resumption.history.borrow();
         let past = history.hosts.get(&*self.store.name(host));
@@ -266,7 +266,7 @@ impl Engine {
     }
 
     /// Until the first task runs again, the hosts that have work left must meet exactly the tasks that they finished.
-    pub(super) fn refuse_changed_past(&self, round: &Round, hosts: &[HostId]) -> Result<()> {
+    pub(crate) fn refuse_changed_past(&self, round: &Round, hosts: &[HostId]) -> Result<()> {
         let Some(resumption) = self.resumed().filter(|resumption| resumption.is_strict.get()) else { return Ok(()) };
         let history = resumption.history.borrow();
         let any_stopped = history.hosts.values().any(|past| past.was_stopped);
@@ -285,7 +285,7 @@ impl Engine {
     }
 
     /// How far each host has come, for `restart_at`.
-    pub(super) fn positions(&self, hosts: &[HostId]) -> HashMap<HostId, usize> {
+    pub(crate) fn positions(&self, hosts: &[HostId]) -> HashMap<HostId, usize> {
         self.resumption
             .iter()
             .flat_map(|resumption| hosts.iter().map(|host| (*host, resumption.count(*host))))
@@ -293,7 +293,7 @@ impl Engine {
     }
 
     /// With a position, a resumed run takes the host back to it. With none, that is cancelled.
-    pub(super) fn restart_at(&self, host: HostId, position: Option<usize>) {
+    pub(crate) fn restart_at(&self, host: HostId, position: Option<usize>) {
         let name = self.store.name(host).to_string();
         let Some(resumption) = self.resumption.as_ref().filter(|resumption| resumption.is_live(host, &name)) else {
             return;

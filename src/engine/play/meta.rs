@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use super::batch::{Batch, BatchEnd, Standing};
-use super::looping::Job;
 use super::round::Round;
-use super::target::TargetReader;
 use super::walk::Frame;
-use super::{Abort, Event, Verdict};
 use crate::data::{Diagnostic, Map, Result, without_warnings};
+use crate::engine::task::looping::Job;
+use crate::engine::task::target::TargetReader;
+use crate::engine::{Abort, Event, Verdict};
 use crate::inventory::HostId;
 use crate::playbook::Meta;
 

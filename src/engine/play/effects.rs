@@ -2,9 +2,9 @@
 
 use super::batch::Batch;
 use super::round::{Finished, Round};
-use super::{Engine, Status, Verdict};
 use crate::actions::Effect;
 use crate::data::{Diagnostic, Result, warn};
+use crate::engine::{Engine, Status, Verdict};
 use crate::inventory::HostId;
 
 impl Batch<'_> {
@@ -67,7 +67,7 @@ impl Batch<'_> {
 
 impl Engine {
     /// Happens at once, since whether it changed anything is the task's result.
-    pub(super) fn change_inventory(&self, effect: &Effect, task_host: &str) -> Result<bool> {
+    pub(crate) fn change_inventory(&self, effect: &Effect, task_host: &str) -> Result<bool> {
         let find = |name: &str| self.store.inventory().host(name);
         match effect {
             Effect::AddHost { name, groups, vars } => {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::looping::Job;
 use super::target::TargetReader;
-use super::verdict::Delegate;
 use crate::data::{Result, secrets};
+use crate::engine::verdict::Delegate;
 use crate::playbook::Keyword;
 use crate::transport::Endpoint;
 use crate::vars::{ConnectionVariable, Subject};

@@ -12,11 +12,11 @@ use std::time::{Duration, Instant};
 
 use futures::future::{join_all, poll_fn};
 
-use super::Engine;
 use super::looping::Job;
 use super::remote::Remote;
-use super::round::Round;
 use crate::data::{Map, Marks, Value, without_warnings};
+use crate::engine::Engine;
+use crate::engine::play::round::Round;
 use crate::modules::Effects;
 use crate::playbook::{Keyword, Step, Task};
 use crate::transport::{Endpoint, Target};
@@ -28,7 +28,7 @@ const WIDEST: usize = 64;
 const FRESH_FOR: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
-pub(super) struct Lookahead {
+pub(crate) struct Lookahead {
     /// Counts everything that may have had an effect.
     disturbances: Cell<u64>,
     /// Only for helpers that have answered before, so that a guess never logs in or becomes anyone.
@@ -45,7 +45,7 @@ struct Answers {
 
 /// Whether a task can be tried ahead of its time.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Nature {
+pub(crate) enum Nature {
     /// It reads only its host's own state, and acts only on a difference.
     Observing,
     /// It stays on the controller, and at most sets variables.
@@ -54,7 +54,7 @@ pub(super) enum Nature {
 }
 
 impl Engine {
-    pub(super) fn nature(&self, task: &Task) -> Nature {
+    pub(crate) fn nature(&self, task: &Task) -> Nature {
         let Some(module) = task.native_module().map(|module| module.declaration) else { return Nature::Disturbing };
         match (module.effects, self.action_of(task)) {
             _ if task.level.values(Keyword::Async).next().is_some() => Nature::Disturbing,
@@ -67,16 +67,16 @@ impl Engine {
         }
     }
 
-    pub(super) fn drop_answers(&self) {
+    pub(crate) fn drop_answers(&self) {
         self.lookahead.disturbances.update(|count| count + 1);
     }
 
-    pub(super) fn epoch(&self) -> u64 {
+    pub(crate) fn epoch(&self) -> u64 {
         self.lookahead.disturbances.get() + self.templar().effects_so_far()
     }
 
     /// The answer to a call that was guessed, if it still holds.
-    pub(super) fn take_answer(&self, target: &Target, call: &Call) -> Option<Outcome> {
+    pub(crate) fn take_answer(&self, target: &Target, call: &Call) -> Option<Outcome> {
         let mut targets = self.lookahead.targets.borrow_mut();
         let answers = targets.get_mut(target)?;
         if answers.asked.0 != self.epoch() || answers.asked.1.elapsed() > FRESH_FOR {
@@ -87,14 +87,14 @@ impl Engine {
     }
 
     /// `asked` is the epoch in which the guess was sent.
-    pub(super) fn keep_answer(&self, target: &Target, call: Call, outcome: Outcome, asked: u64) {
+    pub(crate) fn keep_answer(&self, target: &Target, call: Call, outcome: Outcome, asked: u64) {
         if let Some(answers) = self.lookahead.targets.borrow_mut().get_mut(target).filter(|_| asked == self.epoch()) {
             answers.ready.push((call, outcome));
         }
     }
 
     /// Comes after each real call that was answered.
-    pub(super) fn note_answer(&self, target: Target, has_changed: bool) {
+    pub(crate) fn note_answer(&self, target: Target, has_changed: bool) {
         if target.endpoint == Endpoint::Local {
             return;
         }
@@ -106,7 +106,7 @@ impl Engine {
 }
 
 /// The tasks that may come next, up to one that is sure to disturb or that decides what follows it.
-pub(super) fn upcoming(engine: &Engine, steps: &[Step], tasks: &mut Vec<Rc<Task>>) -> bool {
+pub(crate) fn upcoming(engine: &Engine, steps: &[Step], tasks: &mut Vec<Rc<Task>>) -> bool {
     steps.iter().all(|step| match step {
         _ if tasks.len() == WIDEST => false,
         Step::Block(block) => upcoming(engine, &block.body, tasks) && upcoming(engine, &block.always, tasks),
