@@ -99,6 +99,7 @@ cases! {
     results
     resume
     resume_after_kill
+    resume_secret_handler
     retries
     roles
     secret_names

@@ -76,8 +76,9 @@ pub(crate) struct TaskKey {
 #[serde(default)]
 pub(crate) struct Saved {
     pub flags: Vec<Flag>,
+    /// None stands for a name that holds a secret.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub notify: Vec<String>,
+    pub notify: Vec<Option<String>>,
     #[serde(skip_serializing_if = "Fields::is_empty")]
     pub values: Fields,
 }

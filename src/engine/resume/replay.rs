@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use super::history::{History, OpenTask};
-use super::journal::{Entry, Flag, Journal, TaskKey};
+use super::journal::{Entry, Flag, Journal, Saved, TaskKey};
 use super::saving::digest;
 use crate::data::{Diagnostic, Map, Marks, Origin, Result, Value, secrets};
 use crate::engine::play::round::{Finished, Round};
@@ -138,7 +138,7 @@ impl Job<'_> {
         if has(Flag::Recomputed) || (has(Flag::Withheld) && is_wanted && options.rerun.contains(&key.title)) {
             return Replay::Again;
         }
-        let mut parts: Vec<_> = record.results.iter().map(|saved| self.engine.restore(saved)).collect();
+        let mut parts: Vec<_> = record.results.iter().map(|saved| self.restore(saved)).collect();
         let mut verdict = if record.looped { Verdict::of_loop(parts) } else { parts.pop().unwrap_or_default() };
         verdict.is_withheld = has(Flag::Withheld) && !options.skip.contains(&key.title);
         verdict.is_replayed = true;
@@ -149,6 +149,14 @@ impl Job<'_> {
         Replay::Done(verdict.into())
     }
 
+    fn restore(&self, saved: &Saved) -> Verdict {
+        let mut verdict = self.engine.restore(saved);
+        if saved.notify.contains(&None) {
+            verdict.notify = self.notifications().unwrap_or(verdict.notify);
+        }
+        verdict
+    }
+
     /// What the interrupted task already knows of an item, or of itself when it has no loop.
     pub fn replay_item(&self, item: Option<&Value>) -> Option<Verdict> {
         let resumption = self.engine.resumption.as_ref()?;
@@ -156,7 +164,7 @@ impl Job<'_> {
         let open = open.as_mut()?;
         let wanted = item.map(|item| self.item_key(item));
         if let Some(position) = open.items.iter().position(|(done, _)| Some(done) == wanted.as_ref()) {
-            return Some(Verdict { is_replayed: true, ..self.engine.restore(&open.items.remove(position).1) });
+            return Some(Verdict { is_replayed: true, ..self.restore(&open.items.remove(position).1) });
         }
         let is_taken_as_done = open.unanswered == Some(false) && resumption.options.skip.contains(&open.task.title);
         open.unanswered.take_if(|_| is_taken_as_done)?;

@@ -41,7 +41,7 @@ impl Engine {
         ];
         Saved {
             flags: flags.into_iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag).collect(),
-            notify: verdict.notify.iter().map(Value::to_string).collect(),
+            notify: verdict.notify.iter().map(|name| (!secrets::are_in(name)).then(|| name.to_string())).collect(),
             values: values.as_map().filter(|_| !is_secret && !is_recomputed).map(json::to_fields).unwrap_or_default(),
         }
     }
@@ -58,7 +58,7 @@ impl Engine {
         for (key, cacheable) in [("set", false), ("cached", true)] {
             result.effects.extend(map(key).map(|facts| Effect::SetFacts { facts, cacheable }));
         }
-        verdict.notify = saved.notify.iter().map(|name| name.as_str().into()).collect();
+        verdict.notify = saved.notify.iter().flatten().map(|name| name.as_str().into()).collect();
         verdict.item = map("item").map(|vars| Item { label: Value::NULL, vars });
         verdict.delegate = values.get("facts_for").map(|name| {
             let name: Arc<str> = name.to_text();
