@@ -21,7 +21,7 @@ fn describe(engine: &Engine, play: &Play, listing: Listing) -> Result<ListedPlay
     Ok(ListedPlay {
         hosts: plan.hosts.iter().map(|host| engine.store().name(*host)).collect(),
         tags: engine.reading(|reader| tags_of(&play.level, reader))?,
-        name: plan.name,
+        name: plan.title,
         patterns: plan.patterns,
         tasks,
     })

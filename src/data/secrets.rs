@@ -113,6 +113,16 @@ pub fn mask(text: &str) -> Cow<'_, str> {
     (masked + &text[done..]).into()
 }
 
+/// A play's or a task's name for printing. What the user wrote is no secret; only a template can bring one in.
+pub fn printable_name(written: &Value, rendered: &Value) -> String {
+    let (written, text) = (written.to_text(), rendered.to_text());
+    match mask(&text) {
+        Cow::Owned(masked) if text != written => masked,
+        _ if rendered.marks.contains(Marks::SECRET) && !are_shown() => written.to_string(),
+        _ => text.to_string(),
+    }
+}
+
 /// Whether any part of a value is marked as a secret or quotes one.
 pub fn are_in(value: &Value) -> bool {
     value.marks.contains(Marks::SECRET)

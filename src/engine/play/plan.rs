@@ -3,7 +3,7 @@
 use rand::seq::SliceRandom;
 
 use crate::actions::ACTIONS;
-use crate::data::{Result, Value};
+use crate::data::{Result, Value, secrets};
 use crate::engine::Engine;
 use crate::inventory::HostId;
 use crate::playbook::{Keyword, Keywords, LoadError, NativeModule, Play, Step};
@@ -24,6 +24,8 @@ pub(crate) enum Strategy {
 
 pub struct PlayPlan {
     pub name: String,
+    /// The name without the secrets that a template put there.
+    pub title: String,
     pub patterns: Vec<String>,
     /// In the inventory's order, within `--limit`.
     pub hosts: Vec<HostId>,
@@ -60,13 +62,19 @@ impl Engine {
         let rendered = keywords.render("hosts", &play.hosts)?.unwrap_or_default();
         let patterns: Vec<_> = rendered.as_items().iter().flat_map(Value::as_items).map(Value::to_string).collect();
         let name = play.name.as_ref().map(|name| self.templar().render_leniently(name, &scope)).transpose()?;
+        let name = name.filter(Value::is_truthy);
         let hosts = select(&patterns).map_err(|error| LoadError::Missing(error.at(play.hosts.origin)))?;
         let ordered = self.order(hosts.clone(), value("order", &play.order)?)?;
         let percentage = value("max_fail_percentage", &play.max_fail_percentage)?;
         let percentage = percentage.map(|given| Value::from(given.to_text().trim_end_matches('%')).at(given.origin));
         let default_name = || if play.hosts.as_list().is_some() { patterns.join(",") } else { rendered.to_string() };
         Ok(PlayPlan {
-            name: name.filter(Value::is_truthy).map_or_else(default_name, |name| name.to_string()),
+            title: play
+                .name
+                .as_ref()
+                .zip(name.as_ref())
+                .map_or_else(default_name, |(written, name)| secrets::printable_name(written, name)),
+            name: name.map_or_else(default_name, |name| name.to_string()),
             batches: split(&ordered, value("serial", &play.serial)?.unwrap_or_default().as_items())?,
             strategy: strategy(
                 &value("strategy", &play.strategy)?.unwrap_or_else(|| self.settings().strategy.as_str().into()),

@@ -133,13 +133,14 @@ impl Batch<'_> {
             .name
             .as_ref()
             .map(|name| engine.templar().render_leniently(name, &scope).unwrap_or_else(|_| name.clone()))
-            .filter(|name| !name.is_null())
-            .map(|name| name.to_text());
+            .filter(|name| !name.is_null());
+        let printable =
+            task.name.as_ref().zip(name.as_ref()).map(|(written, name)| secrets::printable_name(written, name));
         let settings = engine.settings();
         let shows_arguments = settings.display_args_to_stdout
             && keywords.bool(Keyword::NoLog).is_ok_and(|no_log| !no_log.unwrap_or(settings.no_log));
         let label = TaskLabel {
-            title: secrets::mask(task.title(name.as_deref()).trim()).into(),
+            title: task.title(printable.as_deref()).trim().into(),
             action: task.action.to_text(),
             arguments: shows_arguments.then(|| task.arguments.to_string()),
             origin: task.origin,
@@ -173,7 +174,7 @@ impl Batch<'_> {
             throttle: throttle.map(shared_throttle),
             is_rescuable: frame.is_rescuable,
             label,
-            name,
+            name: name.map(|name| name.to_text()),
             ..Round::plain(task, place)
         })
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::batch::{Batch, BatchEnd};
 use super::preflight::Purpose;
-use crate::data::{Diagnostic, Value, secrets, warn};
+use crate::data::{Diagnostic, Value, warn};
 use crate::engine::resume::journal::Journal;
 use crate::engine::{Abort, Engine, Event};
 use crate::playbook::{Play, Playbook};
@@ -73,16 +73,16 @@ impl Engine {
     async fn run_play(&self, play: &Play) -> Result<BatchEnd, Abort> {
         self.ask_for_variables(play).await?;
         let plan = self.plan(play)?;
-        let title = secrets::mask(plan.name.trim());
+        let title = plan.title.trim();
         if plan.batches.is_empty() {
-            self.emit(Event::PlayStarted { name: &title, check: plan.check });
+            self.emit(Event::PlayStarted { name: title, check: plan.check });
             self.emit(Event::NoHostsMatched);
         }
         let all_names: Value = plan.hosts.iter().map(|host| self.store.name(*host)).collect();
         let shared = &play.level.play;
         let as_loaded = shared.extent();
         for hosts in &plan.batches {
-            self.emit(Event::PlayStarted { name: &title, check: plan.check });
+            self.emit(Event::PlayStarted { name: title, check: plan.check });
             let end = Batch::new(self, play, &plan, hosts, all_names.clone()).run().await?;
             if end != BatchEnd::Completed {
                 return Ok(end);
