@@ -32,7 +32,7 @@ pub struct StartupFiles(Vec<Noted>);
 struct Noted {
     path: PathBuf,
     version: Version,
-    own_lines: Option<String>,
+    content: Option<String>,
 }
 
 impl StartupFiles {
@@ -40,21 +40,22 @@ impl StartupFiles {
         let home = env::var_os("HOME").map(PathBuf::from);
         let own = home.iter().flat_map(|home| HOME_FILES.map(|name| home.join(name)));
         let paths = ACCOUNT_FILES.into_iter().chain(SYSTEM_FILES).map(PathBuf::from).chain(own);
-        StartupFiles(paths.map(|path| Noted { version: version(&path), own_lines: own_lines(&path), path }).collect())
+        StartupFiles(paths.map(|path| Noted { version: version(&path), content: content(&path), path }).collect())
     }
 
     pub fn have_changed(&self) -> bool {
-        self.0.iter().any(|Noted { path, version: noted, own_lines: lines }| {
-            version(path) != *noted && (lines.is_none() || own_lines(path) != *lines)
+        self.0.iter().any(|Noted { path, version: noted, content: lines }| {
+            version(path) != *noted && (lines.is_none() || content(path) != *lines)
         })
     }
 }
 
-fn own_lines(path: &Path) -> Option<String> {
-    let user = env::var("USER").ok().filter(|_| ACCOUNT_FILES.iter().any(|file| path == Path::new(file)))?;
-    Some(
-        fs::read_to_string(path).ok()?.lines().filter(|line| line.split([':', ',']).any(|name| name == user)).collect(),
-    )
+/// What matters in a file, since some modules write one again although nothing in it changes.
+fn content(path: &Path) -> Option<String> {
+    let text = fs::read_to_string(path).ok()?;
+    let user = env::var("USER").ok().filter(|_| ACCOUNT_FILES.iter().any(|file| path == Path::new(file)));
+    let matters = |line: &&str| user.as_ref().is_none_or(|user| line.split([':', ',']).any(|name| name == user));
+    Some(text.split_inclusive('\n').filter(|line| matters(&line.trim_end())).collect())
 }
 
 fn version(path: &Path) -> Version {

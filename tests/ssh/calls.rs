@@ -170,6 +170,8 @@ fn a_changed_login_script_gets_a_new_helper_on_the_same_login() {
     let helper = client.sh(&target, "echo $PPID; echo : >~/.bashrc");
     assert_ne!(client.sh(&target, "echo $PPID; echo once >>~/ran"), helper);
     assert_eq!((sshd.logins(), sshd.read("home/ran").as_str()), (1, "once\n"));
+    let helper = client.sh(&target, "echo $PPID; echo : >~/same; mv ~/same ~/.bashrc");
+    assert_eq!(client.sh(&target, "echo $PPID"), helper);
 }
 
 #[test]
