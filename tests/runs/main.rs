@@ -102,6 +102,7 @@ cases! {
     resume_secret_handler
     retries
     roles
+    scripts_at_once
     secret_names
     secrets
     shared_edits

@@ -155,6 +155,9 @@ pub fn spawn_alone(command: &mut Command) -> io::Result<Child> {
         }
         Ok(())
     };
+    // Until its exec, a child holds the files that other threads were writing, and Linux refuses to run those.
+    static STARTING: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _turn = crate::wire::lock(&STARTING);
     // SAFETY: the closure neither allocates nor takes a lock.
     unsafe { command.pre_exec(detach) }.spawn()
 }

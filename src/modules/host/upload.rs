@@ -19,7 +19,9 @@ impl Upload {
     pub fn prepare(name: &str) -> Result<Upload> {
         let mut builder = tempfile::Builder::new();
         builder.prefix("upload-").permissions(Permissions::from_mode(0o700));
-        let beside_helper = std::env::current_exe().and_then(|helper| builder.tempdir_in(helper.with_file_name("")));
+        // A helper that runs from memory has a name that leads nowhere.
+        let helper = std::env::current_exe().and_then(std::fs::canonicalize);
+        let beside_helper = helper.and_then(|helper| builder.tempdir_in(helper.with_file_name("")));
         let folder = beside_helper.or_else(|_| builder.tempdir()).could_not("make", "a temporary folder")?;
         Ok(Upload { folder, name: name.into() })
     }
