@@ -7,7 +7,6 @@ use super::round::Round;
 use super::walk::Frame;
 use crate::data::{Diagnostic, Map, Result, without_warnings};
 use crate::engine::task::looping::Job;
-use crate::engine::task::target::TargetReader;
 use crate::engine::{Abort, Event, Verdict};
 use crate::inventory::HostId;
 use crate::playbook::Meta;
@@ -45,8 +44,7 @@ impl Batch<'_> {
                 self.engine.drop_answers();
                 for host in chosen {
                     let job = Job::new(self.engine, round, host)?;
-                    let endpoint =
-                        TargetReader { engine: self.engine, keywords: job.keywords(), vars: &job.vars }.endpoint()?;
+                    let endpoint = job.target_reader(&job.vars).endpoint()?;
                     self.engine.connections.reset(&endpoint).await;
                 }
             }

@@ -114,7 +114,7 @@ impl Job<'_> {
 
     /// An inner `module_defaults` replaces an outer one's whole entry. A module's own entry beats its group's.
     fn module_defaults(&self, module: NativeModule) -> Result<Vec<Value>> {
-        let groups = self.engine.actions.get(module.declaration.name).map_or(&[][..], |action| action.conduct.groups);
+        let groups = self.engine.action(module).map_or(&[][..], |action| action.conduct.groups);
         let is_in =
             |group: &str| groups.contains(&group) || self.engine.catalog.is_in_group(module, group, &self.task.level);
         let is_for_group = |name: &Value| name.to_text().strip_prefix("group/").is_some_and(is_in);

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::looping::Job;
-use super::target::TargetReader;
 use crate::data::{Result, secrets};
 use crate::engine::verdict::Delegate;
 use crate::playbook::Keyword;
@@ -29,7 +28,7 @@ impl Job<'_> {
         let vars = self.vars.delegated_to(subject)?;
         self.vars.set_delegate(Some((name.clone(), vars.clone())));
         // The address is only for show. A task that connects reports what is wrong with it.
-        let reader = TargetReader { engine: self.engine, keywords, vars: &vars };
+        let reader = self.target_reader(&vars);
         let address = reader.address().ok().filter(|_| reader.endpoint().ok() != Some(Endpoint::Local));
         let takes_facts = keywords.bool(Keyword::DelegateFacts)? == Some(true);
         let address = address.filter(|address| *address != name).map(|address| secrets::mask(&address).into());

@@ -8,7 +8,6 @@ use futures::future::LocalBoxFuture;
 use super::live::Watcher;
 use super::lookahead::Nature;
 use super::looping::Job;
-use super::target::TargetReader;
 use crate::actions::python::{self, Foreign};
 use crate::actions::{Action, ActionError, Console, Host, Invocation, TaskResult, Verbosity};
 use crate::data::{Diagnostic, Map, Marks, Result, json, secrets};
@@ -42,7 +41,11 @@ pub(crate) struct Remote<'r, 'j> {
 
 impl Engine {
     pub(crate) fn action_of(&self, task: &Task) -> Option<&'static Action> {
-        self.actions.get(task.native_module()?.declaration.name).copied()
+        self.action(task.native_module()?)
+    }
+
+    pub(crate) fn action(&self, module: NativeModule) -> Option<&'static Action> {
+        self.actions.get(module.declaration.name).copied()
     }
 }
 
@@ -53,7 +56,7 @@ impl<'r, 'j> Remote<'r, 'j> {
         let module = job.module()?;
         let foreign = if let Module::Foreign(foreign) = module { Some(foreign) } else { None };
         let module = module.interface();
-        let action = engine.actions.get(module.declaration.name).copied();
+        let action = engine.action(module);
         let positive = |seconds: Option<i64>| {
             seconds.and_then(|seconds| u64::try_from(seconds).ok()).filter(|seconds| *seconds > 0)
         };
@@ -148,7 +151,7 @@ impl<'r, 'j> Remote<'r, 'j> {
                     module,
                     action: &self.job.task.action.to_text(),
                     connection: &self.vars.scope(),
-                    is_delegated: !Rc::ptr_eq(&self.vars, &self.job.vars),
+                    is_delegated: self.is_delegated(),
                     no_log: self.job.is_no_log(),
                     settings: self.job.engine.settings(),
                     background: self.background,
@@ -208,7 +211,11 @@ impl<'r, 'j> Remote<'r, 'j> {
     }
 
     fn target(&self) -> Result<Target> {
-        TargetReader { engine: self.job.engine, keywords: self.job.keywords(), vars: &self.vars }.target()
+        self.job.target_reader(&self.vars).target()
+    }
+
+    fn is_delegated(&self) -> bool {
+        !Rc::ptr_eq(&self.vars, &self.job.vars)
     }
 
     fn prepare(&self, module: &str, args: Fields) -> Call {
@@ -345,9 +352,8 @@ impl Host for Remote<'_, '_> {
     }
 
     fn targets(&self) -> Ran<(Target, Option<Target>)> {
-        let own = TargetReader { engine: self.job.engine, keywords: self.job.keywords(), vars: &self.job.vars };
-        let is_delegated = !Rc::ptr_eq(&self.vars, &self.job.vars);
-        Ok((own.target()?, is_delegated.then(|| self.target()).transpose()?))
+        let own = self.job.target_reader(&self.job.vars).target()?;
+        Ok((own, self.is_delegated().then(|| self.target()).transpose()?))
     }
 
     fn call_at<'a>(&'a self, target: Target, module: &'a str, args: Fields) -> LocalBoxFuture<'a, Ran<TaskResult>> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::looping::Job;
 use crate::data::{Diagnostic, Result, Value, path};
 use crate::engine::Engine;
 use crate::playbook::{Keyword, Keywords};
@@ -17,6 +18,12 @@ pub(crate) struct TargetReader<'a> {
     pub keywords: Keywords<'a>,
     /// Of the host to connect to, which `delegate_to` may have changed.
     pub vars: &'a std::rc::Rc<TaskVars>,
+}
+
+impl Job<'_> {
+    pub fn target_reader<'a>(&'a self, vars: &'a std::rc::Rc<TaskVars>) -> TargetReader<'a> {
+        TargetReader { engine: self.engine, keywords: self.keywords(), vars }
+    }
 }
 
 impl TargetReader<'_> {
