@@ -1,5 +1,6 @@
-//! Builds the static helper from this same package, so that the controller can embed it.
+//! Gathers the static helpers that the controller embeds: prebuilt ones, and its own architecture's from this package.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -21,37 +22,62 @@ const HELPER_SOURCES: [&str; 8] = [
     "Cargo.lock",
 ];
 
+/// The architectures that `RUNBOOK_HELPER_DIR` may hold a helper for, each with its number in an ELF header.
+const ARCHITECTURES: [(&str, u16); 2] = [("x86_64", 62), ("aarch64", 183)];
+
 fn main() {
     println!("cargo::rerun-if-env-changed=RUNBOOK_HELPER_DIR");
     if env::var_os("CARGO_FEATURE_CONTROLLER").is_none() {
         return;
     }
-    let target = variable("TARGET");
-    let helper = match env::var_os("RUNBOOK_HELPER_DIR") {
-        Some(prebuilt) => {
-            let helper = PathBuf::from(prebuilt).join(format!("runbook-helper-{target}"));
-            println!("cargo::rerun-if-changed={}", helper.display());
-            helper
-        }
-        None => build_helper(&target),
-    };
-    describe(&helper).expect("the helper can be read, and OUT_DIR written");
+    let folder = env::var_os("RUNBOOK_HELPER_DIR").filter(|folder| !folder.is_empty());
+    let mut helpers = folder.map(|folder| prebuilt_helpers(Path::new(&folder))).unwrap_or_default();
+    if variable("CARGO_CFG_TARGET_OS") == "linux" {
+        helpers.entry(variable("CARGO_CFG_TARGET_ARCH")).or_insert_with(|| build_helper(&variable("TARGET")));
+    } else if helpers.is_empty() {
+        println!("cargo::warning=with no Linux helpers in RUNBOOK_HELPER_DIR, only `raw` will work on other machines");
+    }
+    write_table(&helpers).expect("the helpers can be read, and OUT_DIR written");
 }
 
-/// Hashes and compresses the helper now, so that no run has to.
-fn describe(helper: &Path) -> io::Result<()> {
-    let program = fs::read(helper)?;
-    let packed = PathBuf::from(variable("OUT_DIR")).join("helper.gz");
+fn prebuilt_helpers(folder: &Path) -> BTreeMap<String, PathBuf> {
+    println!("cargo::rerun-if-changed={}", folder.display());
+    let mut helpers = BTreeMap::new();
+    for (architecture, machine) in ARCHITECTURES {
+        let names = ["", "-unknown-linux-gnu"].map(|rest| folder.join(format!("runbook-helper-{architecture}{rest}")));
+        let Some(path) = names.iter().find_map(|name| name.canonicalize().ok()) else { continue };
+        let program = fs::read(&path).unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display()));
+        let fits = program.starts_with(b"\x7fELF") && program.get(18..20) == Some(&machine.to_le_bytes());
+        assert!(fits, "{} is not a Linux program for {architecture}", path.display());
+        helpers.insert(architecture.into(), path);
+    }
+    assert!(
+        !helpers.is_empty(),
+        "RUNBOOK_HELPER_DIR is {}, which holds neither runbook-helper-x86_64 nor runbook-helper-aarch64. \
+         A relative path starts at runbook's source folder",
+        folder.display()
+    );
+    helpers
+}
+
+/// Writes what `transport/helpers.rs` includes. Each helper is hashed and compressed now, so that no run has to.
+fn write_table(helpers: &BTreeMap<String, PathBuf>) -> io::Result<()> {
+    let out = PathBuf::from(variable("OUT_DIR"));
     let level = if variable("PROFILE") == "release" { Compression::best() } else { Compression::none() };
-    let mut encoder = GzEncoder::new(fs::File::create(&packed)?, level);
-    encoder.write_all(&program)?;
-    encoder.finish()?;
-    println!("cargo::rustc-env=RUNBOOK_HELPER={}", helper.display());
-    println!("cargo::rustc-env=RUNBOOK_HELPER_GZIP={}", packed.display());
-    println!("cargo::rustc-env=RUNBOOK_HELPER_SHA256={}", hex::encode(Sha256::digest(&program)));
-    println!("cargo::rustc-env=RUNBOOK_HELPER_BLAKE2={}", blake2b_simd::blake2b(&program).to_hex());
-    println!("cargo::rustc-env=RUNBOOK_HELPER_PLATFORM=Linux {}", variable("CARGO_CFG_TARGET_ARCH"));
-    Ok(())
+    let mut rows = String::new();
+    for (architecture, path) in helpers {
+        let program = fs::read(path)?;
+        let packed = out.join(format!("helper-{architecture}.gz"));
+        let mut encoder = GzEncoder::new(fs::File::create(&packed)?, level);
+        encoder.write_all(&program)?;
+        encoder.finish()?;
+        let (sha256, blake2) = (hex::encode(Sha256::digest(&program)), blake2b_simd::blake2b(&program).to_hex());
+        rows += &format!(
+            "Helper {{ architecture: {architecture:?}, program: include_bytes!({path:?}), \
+             gzipped: include_bytes!({packed:?}), sha256: {sha256:?}, blake2: {blake2:?} }},\n"
+        );
+    }
+    fs::write(out.join("helpers.rs"), format!("&[\n{rows}]\n"))
 }
 
 fn build_helper(target: &str) -> PathBuf {

@@ -1,4 +1,4 @@
-//! The embedded helper, and the exchange that gets it running behind a shell.
+//! The exchange that gets a helper running behind a shell.
 
 use std::io;
 use std::sync::LazyLock;
@@ -6,13 +6,10 @@ use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
 
+use super::helpers::{self, HELPERS, Helper};
 use super::outbox::Queue;
 use super::process::{Reader, Writer};
 use crate::wire::handshake::{MARK, MAX_CHATTER, PREAMBLE, Signal, excerpt, upload_header};
-
-pub static HELPER: &[u8] = include_bytes!(env!("RUNBOOK_HELPER"));
-static HELPER_GZIP: &[u8] = include_bytes!(env!("RUNBOOK_HELPER_GZIP"));
-const PLATFORM: &str = env!("RUNBOOK_HELPER_PLATFORM");
 
 /// How much is sent before the helper is known to run. If it does not, a shell skips this a byte at a time.
 const MAX_EARLY: usize = 32 << 10;
@@ -25,11 +22,14 @@ const UPLOAD_TIMEOUT: Duration = Duration::from_secs(600);
 pub static SCRIPT: LazyLock<String> = LazyLock::new(|| {
     let lines = include_str!("bootstrap.sh").lines().map(str::trim);
     let code: Vec<&str> = lines.filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
+    let choice = |helper: &Helper| {
+        let (platform, name, Helper { sha256, blake2, .. }) = (helper.platform(), helper.file_name(), helper);
+        format!("\"{platform}\") rb_name=./{name} rb_sha256={sha256} rb_blake2={blake2} ;; ")
+    };
+    let spared = |helper: &Helper| format!("-name {} -o ", helper.file_name());
     code.join(" ")
-        .replace("@ID@", &env!("RUNBOOK_HELPER_SHA256")[..16])
-        .replace("@SHA256@", env!("RUNBOOK_HELPER_SHA256"))
-        .replace("@BLAKE2@", env!("RUNBOOK_HELPER_BLAKE2"))
-        .replace("@PLATFORM@", PLATFORM)
+        .replace("@CHOICES@ ", &HELPERS.iter().map(choice).collect::<String>())
+        .replace("@SPARED@ ", &HELPERS.iter().map(spared).collect::<String>())
         .replace("@MARK@", MARK)
 });
 
@@ -74,14 +74,15 @@ pub async fn start(reader: &mut Reader, writer: &mut Writer, frames: &mut Queue)
                 send(writer, &taken[sent..]).await;
                 return Ok(());
             }
-            Ok(Ok(Signal::Upload { gzip })) if uploads < MAX_UPLOADS => {
-                let content = if gzip { HELPER_GZIP } else { HELPER };
+            Ok(Ok(Signal::Upload { platform, gzip })) if uploads < MAX_UPLOADS => {
+                let helper = Helper::for_platform(&platform).map_err(StartError::Unfit)?;
+                let content = if gzip { helper.gzipped } else { helper.program };
                 tracing::debug!("uploading the helper, {} bytes", content.len());
                 send(writer, upload_header(content.len(), gzip).as_bytes()).await;
                 send(writer, content).await;
                 (sent, uploads) = (0, uploads + 1);
             }
-            Ok(Ok(Signal::Foreign(platform))) => return Err(StartError::Unfit(foreign(&platform))),
+            Ok(Ok(Signal::Foreign(platform))) => return Err(StartError::Unfit(helpers::missing(&platform))),
             Ok(Ok(_)) => return Err(StartError::Nowhere),
             Ok(Err(_)) => return Err(StartError::Ended(excerpt(&chatter.text))),
             Err(_) => {
@@ -97,13 +98,6 @@ pub async fn start(reader: &mut Reader, writer: &mut Writer, frames: &mut Queue)
 /// A write fails only when the stream has ended, which reading then reports with the host's last words.
 async fn send(writer: &mut Writer, bytes: &[u8]) {
     let _ = writer.write_all(bytes).await;
-}
-
-fn foreign(platform: &str) -> String {
-    format!(
-        "this host runs {platform}, and this build of runbook has a helper only for {PLATFORM}. \
-         Use a runbook that was built for {platform}, or keep to the raw module, which needs no helper"
-    )
 }
 
 /// What the host has printed so far.

@@ -5,13 +5,14 @@ use std::os::fd::AsRawFd;
 
 use tokio::process::Command;
 
-use super::bootstrap::HELPER;
+use super::helpers::Helper;
 use super::process::{Process, memory_file};
 use super::{RawOutput, TransportError};
 use crate::wire::{Call, Fields, Outcome};
 
 pub fn start_helper() -> io::Result<Process> {
-    let program = memory_file(HELPER)?;
+    let helper = Helper::for_platform(&format!("Linux {}", std::env::consts::ARCH)).map_err(io::Error::other)?;
+    let program = memory_file(helper.program)?;
     Process::spawn(Command::new(format!("/proc/self/fd/{}", program.as_raw_fd())).arg0("runbook-helper"))
 }
 

@@ -2,6 +2,7 @@
 
 mod bootstrap;
 mod escalation;
+mod helpers;
 mod local;
 mod outbox;
 mod payload;

@@ -14,11 +14,12 @@ pub const MAX_CHATTER: usize = 1 << 20;
 pub enum Signal {
     /// Become has succeeded, and a shell waits for a line.
     Shell,
-    /// No sound copy of the helper is cached.
+    /// No sound copy of the helper for this platform is cached.
     Upload {
+        platform: String,
         gzip: bool,
     },
-    /// The helper is not built for this platform.
+    /// No helper is built for this platform.
     Foreign(String),
     /// No directory can hold and run the helper.
     Nowhere,
@@ -31,12 +32,15 @@ impl Signal {
         let line = String::from_utf8_lossy(line);
         Some(match line.rsplit_once(MARK)?.1.trim_end() {
             "shell" => Signal::Shell,
-            "upload" => Signal::Upload { gzip: false },
-            "upload gzip" => Signal::Upload { gzip: true },
             "nowhere" => Signal::Nowhere,
             "ready" => Signal::Ready,
             "frames" => Signal::Frames,
-            other => Signal::Foreign(other.strip_prefix("foreign ")?.into()),
+            other => match other.split_once(' ')? {
+                ("upload", platform) => Signal::Upload { platform: platform.into(), gzip: false },
+                ("upload-gzip", platform) => Signal::Upload { platform: platform.into(), gzip: true },
+                ("foreign", platform) => Signal::Foreign(platform.into()),
+                _ => return None,
+            },
         })
     }
 }
