@@ -15,6 +15,7 @@ use crate::wire::{Call, Outcome};
 pub struct Scratch {
     folder: tempfile::TempDir,
     pub check: bool,
+    probe: bool,
     pub diff: bool,
     pub environment: Vec<(String, String)>,
     pub payloads: Vec<Vec<u8>>,
@@ -26,6 +27,7 @@ impl Default for Scratch {
         Scratch {
             folder: tempfile::tempdir().unwrap(),
             check: false,
+            probe: false,
             diff: false,
             environment: Vec::new(),
             payloads: Vec::new(),
@@ -39,7 +41,8 @@ impl Scratch {
         let call = Call {
             module: module.into(),
             args: serde_json::from_value(args).unwrap(),
-            check: self.check,
+            check: self.check || self.probe,
+            probe: self.probe,
             diff: self.diff,
             environment: self.environment.clone(),
             directory: Some(self.folder.path().display().to_string()),
@@ -64,6 +67,14 @@ impl Scratch {
         });
         assert_eq!([predicted.changed, made.changed, repeated.changed], [true, true, false], "{args}");
         made
+    }
+
+    /// Whether a probe would stand in for the real call.
+    pub fn is_settled_ahead(&mut self, module: &str, args: Json) -> bool {
+        self.probe = true;
+        let outcome = self.call(module, args);
+        self.probe = false;
+        !(outcome.changed || outcome.failed || outcome.skipped)
     }
 
     /// The message of a call that must fail.

@@ -10,6 +10,8 @@ pub struct Call {
     pub module: String,
     pub args: Fields,
     pub check: bool,
+    /// This check only asks whether a real run is needed, so it fails rather than do more than read the host's state.
+    pub probe: bool,
     pub diff: bool,
     /// Added to the helper's own environment, for this call alone.
     pub environment: Vec<(String, String)>,
@@ -21,11 +23,19 @@ pub struct Call {
     pub live: bool,
 }
 
+impl Call {
+    pub fn to_probe(&self) -> Call {
+        Call { check: true, probe: true, ..self.clone() }
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Outcome {
     pub changed: bool,
     pub failed: bool,
     pub skipped: bool,
+    /// The module did more than read the host's state, whether or not that counts as a change.
+    pub disturbed: bool,
     /// The return values, `msg` among them.
     pub fields: Fields,
     pub facts: Option<Fields>,

@@ -259,7 +259,7 @@ impl<'r, 'j> Remote<'r, 'j> {
         };
         watcher.finish();
         let may_have_acted = is_real && !outcome.as_ref().is_ok_and(|outcome| !outcome.changed && !outcome.failed);
-        if may_have_acted {
+        if may_have_acted || outcome.as_ref().is_ok_and(|outcome| outcome.disturbed) {
             engine.drop_answers();
         }
         let outcome = outcome?;
@@ -273,8 +273,7 @@ impl<'r, 'j> Remote<'r, 'j> {
             return Ok(TaskResult::default());
         }
         let asked = self.job.engine.epoch();
-        let outcome =
-            self.job.engine.connections.call(target, Call { check: true, ..call.clone() }, Vec::new()).await?;
+        let outcome = self.job.engine.connections.call(target, call.to_probe(), Vec::new()).await?;
         if !outcome.failed && !outcome.skipped && (call.check || !outcome.changed) {
             self.job.engine.keep_answer(target, call, outcome, asked);
         }
@@ -298,7 +297,7 @@ impl<'r, 'j> Remote<'r, 'j> {
         }
         let must_wait = self.job.fork.borrow().is_none() && engine.forks.available_permits() == 0;
         if effects == Effects::Converges && call.background.is_none() && engine.settings().forks > 1 && must_wait {
-            let probe = self.exchange(&target, Call { check: true, ..call.clone() }, payloads.clone()).await?;
+            let probe = self.exchange(&target, call.to_probe(), payloads.clone()).await?;
             if !probe.changed && !probe.failed && !probe.skipped {
                 return Ok(probe);
             }

@@ -130,7 +130,7 @@ fn from_state(mut state: Fields) -> Outcome {
         skipped: take("skipped") == true,
         facts: serde_json::from_value(take("ansible_facts")).ok(),
         warnings: serde_json::from_value(take("warnings")).unwrap_or_default(),
-        diffs: Vec::new(),
         fields: state,
+        ..Outcome::default()
     }
 }

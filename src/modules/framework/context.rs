@@ -1,6 +1,6 @@
 //! Everything that one run of a module is given.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -8,7 +8,9 @@ use std::time::{Duration, Instant};
 
 use rustix::fs::Access;
 
-use super::{Arguments, Controller, Declaration, Environment, Explain, Failure, Given, Parameter, Process, Result};
+use super::{
+    Arguments, Controller, Declaration, Effects, Environment, Explain, Failure, Given, Parameter, Process, Result,
+};
 use crate::modules::host::accounts::Accounts;
 use crate::wire::{Call, Fields, Outcome};
 
@@ -29,6 +31,7 @@ pub struct Context<'a> {
     declaration: &'static Declaration,
     call: &'a Call,
     warnings: RefCell<Vec<String>>,
+    disturbed: Cell<bool>,
 }
 
 impl<'a> Context<'a> {
@@ -43,8 +46,11 @@ impl<'a> Context<'a> {
             declaration: &module.declaration,
             call,
             warnings: RefCell::default(),
+            disturbed: Cell::default(),
         };
-        let mut outcome = (module.run)(&context).unwrap_or_else(Outcome::from);
+        let allowed = if module.declaration.effects == Effects::Unknown { context.disturb() } else { Ok(()) };
+        let mut outcome = allowed.and_then(|()| (module.run)(&context)).unwrap_or_else(Outcome::from);
+        outcome.disturbed |= context.disturbed.get();
         outcome.warnings.extend(context.warnings.into_inner());
         outcome
     }
@@ -59,6 +65,16 @@ impl<'a> Context<'a> {
     /// Goes out with the outcome, whether or not the module fails.
     pub fn warn(&self, warning: impl Into<String>) {
         self.warnings.borrow_mut().push(warning.into());
+    }
+
+    /// Comes before work that is slow, uses the network, or has an effect that `changed` does not show, even where
+    /// check mode leaves that work out. A probe ends here, and a real call outdates every answer that was given ahead.
+    pub fn disturb(&self) -> Result<()> {
+        if self.call.probe {
+            return Err(Failure::new("Only a real run can tell whether this changes anything"));
+        }
+        self.disturbed.set(true);
+        Ok(())
     }
 
     /// Sleeps, unless the call is cancelled.
@@ -76,10 +92,9 @@ impl<'a> Context<'a> {
     /// Has another module do part of the work, for real even in check mode.
     pub fn enlist(&self, module: &str, args: Fields) -> Result<Outcome> {
         let call = Call { module: module.into(), args, check: false, diff: false, ..self.call.clone() };
-        match crate::modules::run(&call, self.controller) {
-            outcome if outcome.failed => Err(Failure(outcome.into())),
-            outcome => Ok(outcome),
-        }
+        let outcome = crate::modules::run(&call, self.controller);
+        self.disturbed.update(|disturbed| disturbed || outcome.disturbed);
+        if outcome.failed { Err(Failure(outcome.into())) } else { Ok(outcome) }
     }
 
     /// Gives the whole call to another module, but for this module's `own` parameters, on top of `defaults`.

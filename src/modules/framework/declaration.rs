@@ -41,7 +41,8 @@ pub enum ParameterType {
 pub enum Effects {
     /// It only reads.
     None,
-    /// When check mode finds nothing to change, a real run would do nothing and return the same.
+    /// When a probe finds nothing to change, a real run would do nothing and return the same. Where that does not
+    /// hold, the module calls `Context::disturb` first.
     Converges,
     /// Anything, as a command can.
     Unknown,

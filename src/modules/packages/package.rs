@@ -12,7 +12,7 @@ pub static MODULE: Module = Module {
         parameters: &Parameter::union::<{ Parameter::union_size(LISTS) }>(LISTS),
         ..Declaration::new::<Args>(
             "package",
-            Effects::Unknown,
+            Effects::Converges,
             "Installs or removes packages with the host's package manager, which gets all the other parameters.",
         )
     },

@@ -50,7 +50,8 @@ pub fn outcome_of(mut fields: Fields, wants_diffs: bool) -> Outcome {
         Some(Json::Array(several)) => several.iter().flat_map(diffs_of).collect(),
         one => one.into_iter().flat_map(diffs_of).collect(),
     };
-    Outcome { changed: changed == Some(true), skipped: skipped == Some(true), failed, fields, facts, diffs, warnings }
+    let (changed, skipped) = (changed == Some(true), skipped == Some(true));
+    Outcome { changed, skipped, failed, fields, facts, diffs, warnings, ..Outcome::default() }
 }
 
 fn is_truthy(value: &Json) -> bool {

@@ -18,7 +18,7 @@ use crate::modules::framework::{
 use crate::wire::Outcome;
 
 pub static MODULE: Module = Module {
-    declaration: Declaration::new::<Args>("apt", Effects::Unknown, "Installs, upgrades and removes Debian packages."),
+    declaration: Declaration::new::<Args>("apt", Effects::Converges, "Installs, upgrades and removes Debian packages."),
     run,
 };
 
@@ -100,6 +100,9 @@ fn run(context: &Context) -> Result<Outcome> {
     let has_work = deb.is_some() || !names.is_empty() || upgrades;
     let refreshes = args.update_cache == Some(true) || args.cache_valid_time != 0;
 
+    if deb.is_some() || args.state == State::Latest {
+        context.disturb()?;
+    }
     if args.clean {
         let cleaned = apt.clean()?;
         if !has_work {
@@ -134,6 +137,7 @@ impl Apt<'_> {
         if valid > 0 && before.saturating_add(valid) >= jiff::Timestamp::now().as_second() {
             return Ok(false);
         }
+        self.context.disturb()?;
         if !self.context.check {
             self.args.retries.update(self.context, self.args.lock_timeout)?;
         }
@@ -179,7 +183,11 @@ impl Apt<'_> {
     }
 
     fn mark(&self, how: &str, names: &[&str]) -> Result<()> {
-        if !names.is_empty() && !self.context.check {
+        if names.is_empty() {
+            return Ok(());
+        }
+        self.context.disturb()?;
+        if !self.context.check {
             debian::tool(self.context, "apt-mark")?.args([how, "--"]).args(names).succeed()?;
         }
         Ok(())

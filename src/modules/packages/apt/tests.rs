@@ -81,3 +81,23 @@ fn what_cannot_be_installed_is_named() {
         assert_eq!(scratch.fail("apt", json!({"name": name})), expected);
     }
 }
+
+#[test]
+fn a_probe_answers_only_what_the_database_settles() {
+    let mut scratch = system();
+    scratch.succeed("apt", json!({"name": "app"}));
+    for (mut args, expected) in [
+        (json!({"name": "app", "cache_valid_time": 3600}), true),
+        (json!({"name": "unheard-of", "state": "absent"}), true),
+        (json!({"name": "app", "update_cache": true}), false),
+        (json!({"name": "app", "state": "latest"}), false),
+        // It still has to be marked as wanted for its own sake.
+        (json!({"name": "lib"}), false),
+        (json!({"autoremove": true}), false),
+    ] {
+        args["use"] = "apt".into();
+        assert_eq!(scratch.is_settled_ahead("package", args.clone()), expected, "{args}");
+        assert_eq!(scratch.succeed("package", args.clone()).disturbed, !expected, "{args}");
+    }
+    assert!(!scratch.is_settled_ahead("package", json!({"name": "app", "use": "dnf"})));
+}

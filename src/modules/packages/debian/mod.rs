@@ -17,6 +17,7 @@ use crate::modules::framework::{Context, Process, Result};
 
 /// One of apt's or dpkg's programs, which must not ask questions.
 pub fn tool<'a>(context: &Context<'a>, name: &str) -> Result<Process<'a>> {
+    context.disturb()?;
     Ok(context.tool(name)?.env("DEBIAN_FRONTEND", "noninteractive").env("DEBIAN_PRIORITY", "critical"))
 }
 

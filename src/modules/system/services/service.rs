@@ -13,7 +13,7 @@ use crate::wire::Outcome;
 pub static MODULE: Module = Module {
     declaration: Declaration::new::<Args>(
         "service",
-        Effects::Unknown,
+        Effects::Converges,
         "Starts, stops and enables a service under systemd, OpenRC or SysV init.",
     ),
     run,
@@ -56,6 +56,8 @@ fn run(context: &Context) -> Result<Outcome> {
     let name = common.name.ok_or_else(|| Failure::new("missing required arguments: name"))?;
     at_least_one(&[("state", common.state.is_some()), ("enabled", common.enabled.is_some())])?;
     words::plain_name("name", &name)?;
+    // Even asking for its status runs the service's own script.
+    context.disturb()?;
     scripts::manage(context, &name, common.state, common.enabled, &options)
 }
 
@@ -74,7 +76,8 @@ mod tests {
         scratch.stand_in("rc-update", update);
         scratch.write("levels", " sample | default\n");
         let args = json!({"name": "sample", "use": "openrc", "state": "started", "enabled": true, "runlevel": "boot"});
-        assert_eq!(scratch.converge("service", args).fields["state"], "started");
+        assert_eq!(scratch.converge("service", args.clone()).fields["state"], "started");
+        assert!(!scratch.is_settled_ahead("service", args));
     }
 
     #[test]

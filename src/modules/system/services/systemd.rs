@@ -9,11 +9,10 @@ use crate::modules::host::diff::Changes;
 use crate::modules::host::paths;
 use crate::wire::Outcome;
 
-/// Reloading the manager is not reported as a change, so check mode cannot prove that a run would do nothing.
 pub static MODULE: Module = Module {
     declaration: Declaration::new::<Args>(
         "systemd_service",
-        Effects::Unknown,
+        Effects::Converges,
         "Starts, stops, enables and masks systemd units.",
     )
     .also_named(&["systemd"]),
@@ -62,6 +61,9 @@ impl Args {
 
 pub(super) fn manage(context: &Context, args: &Args) -> Result<Outcome> {
     args.check()?;
+    if args.daemon_reload || args.daemon_reexec {
+        context.disturb()?;
+    }
     let flags = [("--no-block", args.no_block), ("--force", args.force == Some(true))];
     let flags = flags.into_iter().filter_map(|(flag, is_set)| is_set.then_some(flag)).collect();
     let systemctl = Systemctl { context, scope: args.scope, flags };
@@ -238,8 +240,11 @@ mod tests {
 
     #[test]
     fn reloading_the_manager_is_no_change() {
-        let scratch = host("active", "enabled");
-        assert!(!scratch.succeed("systemd", json!({"daemon-reload": true, "scope": "user"})).changed);
+        let (mut scratch, args) = (host("active", "enabled"), json!({"daemon-reload": true, "scope": "user"}));
+        assert!(scratch.is_settled_ahead("systemd", json!({"name": "sample", "state": "started", "enabled": true})));
+        assert!(!scratch.is_settled_ahead("systemd", args.clone()));
+        let outcome = scratch.succeed("systemd", args);
+        assert_eq!((outcome.changed, outcome.disturbed), (false, true));
         assert_eq!(scratch.read("log"), "--user daemon-reload\n");
     }
 

@@ -16,11 +16,10 @@ use crate::modules::host::{paths, selinux};
 use crate::modules::system::{State, words};
 use crate::wire::{Fields, Outcome};
 
-/// The keys may come from the network, so what check mode finds does not hold for later.
 pub static MODULE: Module = Module {
     declaration: Declaration::new::<Args>(
         "authorized_key",
-        Effects::Unknown,
+        Effects::Converges,
         "Adds or removes the SSH keys that may log in as a user.",
     )
     .also_named(&["ansible.posix.authorized_key"]),
@@ -208,6 +207,7 @@ mod tests {
     use serde_json::json;
 
     use crate::modules::host::accounts::Accounts;
+    use crate::modules::network::test_server::{self, Server, reply};
     use crate::modules::testing::Scratch;
 
     fn with_place(mut args: serde_json::Value) -> serde_json::Value {
@@ -247,5 +247,15 @@ mod tests {
         ] {
             assert_eq!(Scratch::default().fail("authorized_key", with_place(args)), expected);
         }
+    }
+
+    #[test]
+    fn a_probe_asks_no_server_for_keys() {
+        let (mut scratch, server) = (test_server::scratch(), Server::start(|_| reply(200, &[], "ssh-rsa A")));
+        let fetched = with_place(json!({"key": server.url("/")}));
+        assert!(scratch.succeed("authorized_key", fetched.clone()).disturbed);
+        assert!(scratch.is_settled_ahead("authorized_key", with_place(json!({"key": "ssh-rsa A"}))));
+        assert!(!scratch.is_settled_ahead("authorized_key", fetched));
+        assert_eq!(server.requests().len(), 1);
     }
 }
