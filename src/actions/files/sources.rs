@@ -5,11 +5,11 @@ use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
 use crate::actions::{ActionError, Invocation, TaskResult};
-use crate::data::{Diagnostic, Loader, Result};
+use crate::data::{Diagnostic, Loader, Result, vault};
 use crate::modules::files::copy::manifest::{FileEntry, Manifest, Shape};
 use crate::modules::files::copy::receive;
 use crate::modules::framework::Explain;
@@ -17,11 +17,12 @@ use crate::modules::host::digest::{self, Algorithm};
 use crate::modules::host::tree;
 use crate::template::find_file;
 use crate::transport::Payload;
+use crate::wire::lock;
 
 /// A manifest, and the content of each of its files.
 pub struct Shipment {
-    pub manifest: Manifest,
-    pub payloads: Vec<Payload>,
+    manifest: Manifest,
+    payloads: Vec<Payload>,
 }
 
 impl Shipment {
@@ -107,6 +108,15 @@ pub fn locate(invocation: &Invocation, subfolder: &str, name: &str) -> Result<Pa
     Ok(if name.ends_with('/') && found.is_dir() { found.join("") } else { found.into() })
 }
 
+/// A file that is sent whatever the host has, so it needs no checksum.
+pub fn payload(path: PathBuf, vault: Option<&Loader>) -> Result<Payload> {
+    let (_, start) = open(&path).could_not("read", path.display())?;
+    Ok(match vault.filter(|_| vault::is_encrypted(&start)) {
+        Some(loader) => Payload::Bytes(loader.read_bytes(&path)?.0.into()),
+        None => Payload::File(path),
+    })
+}
+
 /// Does work that waits on the disk away from the engine's thread.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(|error| Diagnostic::new(error.to_string()))?
@@ -142,8 +152,8 @@ fn summary(path: &Path, metadata: &Metadata) -> io::Result<Summary> {
         return summarise(path);
     }
     let version = (metadata.dev(), metadata.ino(), metadata.ctime(), metadata.ctime_nsec());
-    let slot = KNOWN.lock().unwrap_or_else(PoisonError::into_inner).entry(version).or_default().clone();
-    let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
+    let slot = lock(&KNOWN).entry(version).or_default().clone();
+    let mut slot = lock(&slot);
     match &*slot {
         Some(known) => Ok(known.clone()),
         None => Ok(slot.insert(summarise(path)?).clone()),
@@ -151,12 +161,15 @@ fn summary(path: &Path, metadata: &Metadata) -> io::Result<Summary> {
 }
 
 fn summarise(path: &Path) -> io::Result<Summary> {
-    const VAULT_HEADER: &[u8] = b"$ANSIBLE_VAULT;";
-    const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
-    let (mut file, mut start) = (File::open(path)?, Vec::new());
-    file.by_ref().take(32).read_to_end(&mut start)?;
+    let (rest, start) = open(path)?;
     let mut hashing = Algorithm::Sha1.hashing(io::sink());
-    let size = digest::pour(start.as_slice().chain(file), &mut hashing)?;
-    let in_vault = start.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&start).starts_with(VAULT_HEADER);
-    Ok(Summary { checksum: hashing.finish().0, size, in_vault })
+    let size = digest::pour(start.as_slice().chain(rest), &mut hashing)?;
+    Ok(Summary { checksum: hashing.finish().0, size, in_vault: vault::is_encrypted(&start) })
+}
+
+/// Also reads enough of the file to tell whether it is in a vault.
+fn open(path: &Path) -> io::Result<(File, Vec<u8>)> {
+    let (file, mut start) = (File::open(path)?, Vec::new());
+    (&file).take(32).read_to_end(&mut start)?;
+    Ok((file, start))
 }

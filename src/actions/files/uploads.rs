@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::sources::{Shipment, locate};
+use super::sources::{Shipment, locate, payload};
 use crate::actions::{Action, ActionError, Conduct, Invocation, TaskResult, diffs_value};
 use crate::data::{Diagnostic, Result};
 use crate::modules::commands::script;
@@ -42,7 +42,7 @@ pub static ASSEMBLE: Action = Action {
 async fn run_script(invocation: &Invocation<'_>) -> Result<TaskResult, ActionError> {
     let args: script::Args = invocation.arguments(SCRIPT.declaration)?;
     let (name, _) = args.split().map_err(Diagnostic::from)?;
-    let payloads = one_file(invocation, &name, args.decrypt).await?;
+    let payloads = one_file(invocation, &name, args.decrypt)?;
     invocation.host.call("script", invocation.fields(), payloads).await
 }
 
@@ -55,7 +55,7 @@ async fn run_unarchive(invocation: &Invocation<'_>) -> Result<TaskResult, Action
                 Diagnostic::new("Unsupported option, an URI src is only supported when remote_src is True").into()
             );
         }
-        false => one_file(invocation, &origin.src, origin.decrypt).await?,
+        false => one_file(invocation, &origin.src, origin.decrypt)?,
     };
     invocation.host.call("unarchive", invocation.fields(), payloads).await
 }
@@ -64,7 +64,7 @@ async fn run_uri(invocation: &Invocation<'_>) -> Result<TaskResult, ActionError>
     let content: uri::body::Content = invocation.arguments(URI.declaration)?;
     let mut payloads = Vec::new();
     for name in content.uploads().into_iter().filter(|_| !invocation.check) {
-        payloads.extend(one_file(invocation, name, true).await?);
+        payloads.extend(one_file(invocation, name, true)?);
     }
     invocation.host.call("uri", invocation.fields(), payloads).await
 }
@@ -89,10 +89,10 @@ async fn run_assemble(invocation: &Invocation<'_>) -> Result<TaskResult, ActionE
     Ok(result)
 }
 
-async fn one_file(invocation: &Invocation<'_>, name: &str, decrypt: bool) -> Result<Vec<Payload>> {
+fn one_file(invocation: &Invocation<'_>, name: &str, decrypt: bool) -> Result<Vec<Payload>> {
     let source = locate(invocation, "files", name)?;
     if !source.is_file() {
         return Err(Diagnostic::new(format!("{} is not a file", source.display())));
     }
-    Ok(Shipment::of_path(source, true, decrypt.then(|| &**invocation.templar.loader())).await?.payloads)
+    Ok(vec![payload(source, decrypt.then(|| &**invocation.templar.loader()))?])
 }

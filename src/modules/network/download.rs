@@ -45,12 +45,17 @@ impl Destination<'_> {
     ) -> Result<Stored> {
         let safeguards = Safeguards { backup: self.backup, validate: None };
         let mut draft = Draft::new(context, self.path, self.attributes, &safeguards)?;
-        let algorithm = checksum.map_or(Algorithm::Sha1, |checksum| checksum.algorithm);
-        let mut hashing = algorithm.hashing(Algorithm::Sha1.hashing(Algorithm::Md5.hashing(draft.file())));
-        digest::pour(content, &mut hashing).could_not("download", self.path)?;
-        let (found, hashing) = hashing.finish();
-        let (sha1, hashing) = hashing.finish();
-        let (md5, _) = hashing.finish();
+        let mut sums = Algorithm::Sha1.hashing(Algorithm::Md5.hashing(draft.file()));
+        let found = match checksum {
+            Some(checksum) => {
+                let mut content = checksum.algorithm.hashing(content);
+                digest::pour(&mut content, &mut sums).map(|_| content.finish().0)
+            }
+            None => digest::pour(content, &mut sums).map(|_| String::new()),
+        };
+        let found = found.could_not("download", self.path)?;
+        let (sha1, sums) = sums.finish();
+        let (md5, _) = sums.finish();
         if let Some(Checksum { digits, .. }) = checksum.filter(|checksum| checksum.digits != found) {
             return Err(Failure::new(format!(
                 "The checksum for {} did not match {digits}; it was {found}.",

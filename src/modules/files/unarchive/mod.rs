@@ -217,4 +217,17 @@ mod tests {
         assert_eq!((scratch.read("out/top/é").as_str(), scratch.mode("out/top")), ("one", 0o700));
         assert!(!scratch.path("out/top/skip").exists());
     }
+
+    #[test]
+    fn members_are_told_from_what_tar_says_about_them() {
+        let scratch = Scratch::default();
+        let setup = "mkdir in out; cd in; echo 1 > a; echo 2 > 'b: c'; ln a h; tar czf ../a.tgz a 'b: c' h";
+        scratch.succeed("shell", json!({"cmd": format!("umask 022; {setup}; head -c 60 ../a.tgz > ../cut.tgz")}));
+        let args = |src| json!({"src": src, "dest": "out", "remote_src": true, "list_files": true});
+        scratch.succeed("unarchive", args("a.tgz"));
+        scratch.succeed("shell", json!({"cmd": "cd out; rm a; echo longer > a; chmod 600 b*"}));
+        let outcome = scratch.succeed("unarchive", args("a.tgz"));
+        assert_eq!((outcome.changed, &outcome.fields["files"]), (true, &json!(["a", "b: c", "h"])));
+        assert!(scratch.fail("unarchive", args("cut.tgz")).contains("Unable to list files in the archive"));
+    }
 }

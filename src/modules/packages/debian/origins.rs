@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 
+use memchr::memmem::Finder;
+
 use super::field;
 use super::status::Package;
 use crate::modules::facts::root::Root;
@@ -26,24 +28,27 @@ impl<'a> Origins<'a> {
             let Some(origin) = field(&text, "Origin") else { continue };
             for list in files.iter().filter(|name| name.starts_with(prefix)).filter_map(|name| open(root, name)) {
                 // A list that apt is replacing just now only leaves some origins unknown.
-                let _ = origins.scan(BufReader::with_capacity(256 << 10, list), origin);
+                let _ = origins.scan(BufReader::new(list), origin);
             }
         }
         origins
     }
 
+    /// The lists have a million lines, so only those of a wanted package's paragraph are looked at one by one.
     fn scan(&mut self, mut list: impl BufRead, origin: &str) -> io::Result<()> {
-        let (mut line, mut versions) = (Vec::new(), None);
-        while list.read_until(b'\n', &mut line)? > 0 {
-            if let Some(name) = line.strip_prefix(b"Package:") {
-                versions = str::from_utf8(name.trim_ascii()).ok().and_then(|name| self.0.get_mut(name));
-            } else if let (Some(versions), Some(offered)) = (&mut versions, line.strip_prefix(b"Version:")) {
-                let unknown = versions
-                    .iter_mut()
-                    .filter(|(version, found)| found.is_empty() && version.as_bytes() == offered.trim_ascii());
-                unknown.for_each(|(_, found)| *found = origin.into());
+        let (finder, mut chunk) = (Finder::new("\nPackage:"), Vec::new());
+        while next_paragraphs(&mut list, &mut chunk)? {
+            for start in finder.find_iter(&chunk) {
+                let mut lines = chunk[start + finder.needle().len()..].split(|&byte| byte == b'\n');
+                let name = lines.next().and_then(|name| str::from_utf8(name.trim_ascii()).ok());
+                let Some(versions) = name.and_then(|name| self.0.get_mut(name)) else { continue };
+                let offered = lines.take_while(|line| !line.is_empty()).find_map(|line| line.strip_prefix(b"Version:"));
+                for (version, found) in versions.iter_mut().filter(|(_, found)| found.is_empty()) {
+                    if offered.is_some_and(|offered| offered.trim_ascii() == version.as_bytes()) {
+                        *found = origin.into();
+                    }
+                }
             }
-            line.clear();
         }
         Ok(())
     }
@@ -55,6 +60,15 @@ impl<'a> Origins<'a> {
     }
 }
 
+/// Fills `chunk` with a line end and then whole paragraphs, unless there are no more.
+fn next_paragraphs(list: &mut impl BufRead, chunk: &mut Vec<u8>) -> io::Result<bool> {
+    chunk.clear();
+    chunk.push(b'\n');
+    list.by_ref().take(256 << 10).read_to_end(chunk)?;
+    while !chunk.ends_with(b"\n\n") && list.read_until(b'\n', chunk)? > 0 {}
+    Ok(chunk.len() > 1)
+}
+
 fn open(root: &Root, name: &str) -> Option<Box<dyn Read>> {
     let (_, extension) = name.rsplit_once("_Packages")?;
     let file = File::open(root.path(LISTS).join(name)).ok()?;
@@ -63,5 +77,20 @@ fn open(root: &Root, name: &str) -> Option<Box<dyn Read>> {
         ".lz4" => Some(Box::new(lz4_flex::frame::FrameDecoder::new(file))),
         ".gz" => Some(Box::new(flate2::read::MultiGzDecoder::new(file))),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_paragraph_of_a_long_list_is_found() {
+        let names = Vec::from_iter((0..20_000).map(|number| format!("p{number}")));
+        let list: String = names.iter().map(|name| format!("Package: {name}\nSize: 1\nVersion: 2\n\n")).collect();
+        let versions = || vec![("1", String::new()), ("2", String::new())];
+        let mut origins = Origins(names.iter().map(|name| (&**name, versions())).collect());
+        origins.scan(list.trim_end().as_bytes(), "Debian").unwrap();
+        assert!(origins.0.values().all(|versions| versions[0].1.is_empty() && versions[1].1 == "Debian"));
     }
 }

@@ -95,9 +95,11 @@ impl Dnf<'_> {
 
     fn is_installed(&self, request: &Request, installed: &[Package]) -> Result<bool> {
         let (name, pattern) = (&*request.operand, Wildcard::new(&request.operand));
+        let has_wildcards = request.is_open_ended();
+        let candidates = || installed.iter().filter(|package| has_wildcards || name.contains(&package.name));
         Ok(match &request.file {
             Some(file) => installed.contains(file),
-            None if installed.iter().any(|package| package.is_named(&pattern)) => true,
+            None if candidates().any(|package| package.is_named(&pattern)) => true,
             None if request.is_open_ended() => false,
             None if name.contains(['<', '=', '>']) => {
                 !self.succeed("repoquery", &["--quiet", "--installed", "--whatprovides", name])?.trim().is_empty()

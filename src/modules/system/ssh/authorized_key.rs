@@ -1,5 +1,6 @@
 //! `authorized_key`.
 
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::Path;
 
@@ -185,19 +186,23 @@ fn unquoted(is_separator: fn(char) -> bool) -> impl FnMut(char) -> bool {
 /// The new text, if anything has to change. A key whose options or comment change moves to the end.
 fn edit(text: &str, keys: &[Key], state: State, exclusive: bool) -> Option<String> {
     // Of two lines for one key, the later counts.
-    let wanted = |blob: &str| keys.iter().rfind(|key| key.blob == blob);
-    let stays = |line: &&str| match Key::parse(line).and_then(|old| Some((wanted(old.blob)?, old))) {
-        Some((new, old)) => state == State::Present && old.is_same(new),
-        None => state == State::Absent || !exclusive,
-    };
-    let mut lines: Vec<String> = text.lines().filter(stays).map(String::from).collect();
+    let wanted: HashMap<_, _> = keys.iter().map(|key| (key.blob, key)).collect();
+    let (mut lines, mut kept) = (Vec::new(), HashSet::new());
+    for line in text.lines() {
+        let stays = match Key::parse(line).and_then(|old| Some((wanted.get(old.blob)?, old))) {
+            Some((new, old)) if state == State::Present && old.is_same(new) => {
+                kept.insert(new.blob);
+                true
+            }
+            Some(_) => false,
+            None => state == State::Absent || !exclusive,
+        };
+        lines.extend(stays.then(|| line.to_owned()));
+    }
     let mut changed = lines.len() != text.lines().count();
-    for key in keys.iter().filter_map(|key| wanted(key.blob)).filter(|_| state == State::Present) {
-        if !lines.iter().any(|line| line.contains(key.blob) && Key::parse(line).is_some_and(|old| old.blob == key.blob))
-        {
-            lines.push(key.line());
-            changed = true;
-        }
+    for key in keys.iter().filter(|key| state == State::Present && kept.insert(key.blob)) {
+        lines.push(wanted[key.blob].line());
+        changed = true;
     }
     changed.then(|| words::join_lines(lines))
 }

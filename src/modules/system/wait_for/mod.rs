@@ -156,7 +156,8 @@ impl<'a> Wait<'a> {
                 return Err(self.failure(format!("Timeout when waiting for {}", self.goal())));
             }
             context.pause(self.args.sleep.map_or(interval, seconds).min(self.deadline.left()))?;
-            interval = (interval * 2).min(Duration::from_secs(1));
+            // Growing slowly, it adds about an eighth at most to the time that the wait had to take.
+            interval = (interval * 9 / 8).min(Duration::from_secs(1));
         }
     }
 
