@@ -41,3 +41,9 @@ fn keys_belong_to_their_user_and_follow_no_planted_link() {
 fn a_reboot_is_over_when_the_boot_differs() {
     play(include_str!("plays/reboot.yml"));
 }
+
+#[test]
+#[ignore = "needs root"]
+fn a_reload_runs_once_and_outdates_what_was_read_ahead() {
+    play(include_str!("plays/services.yml"));
+}

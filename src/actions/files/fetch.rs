@@ -12,7 +12,7 @@ use crate::data::{Diagnostic, Map, Result, Value, json};
 use crate::modules::files::fetch;
 use crate::modules::framework::{Declaration, Effects, Environment, Explain, parameters};
 use crate::modules::host::digest::Algorithm;
-use crate::modules::host::paths;
+use crate::modules::host::{draft, paths};
 use crate::transport::Payload;
 use crate::wire::Outcome;
 
@@ -122,7 +122,7 @@ async fn sums(path: &Path) -> Result<Option<(String, String)>> {
 fn stage(dest: &Path) -> Result<NamedTempFile> {
     let real = paths::real(dest);
     let folder = real.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(Path::new("/"));
-    Ok(tempfile::Builder::new().prefix(".runbook-").tempfile_in(folder).could_not("write", dest.display())?)
+    Ok(tempfile::Builder::new().prefix(draft::PREFIX).tempfile_in(folder).could_not("write", dest.display())?)
 }
 
 /// A new file is no more open than the host's was.

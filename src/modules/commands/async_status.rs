@@ -105,6 +105,7 @@ impl JobFile {
     fn write(&self, state: &Json) -> io::Result<()> {
         let mut draft = NamedTempFile::new_in(self.folder())?;
         draft.write_all(state.to_string().as_bytes())?;
+        draft.as_file().sync_all()?;
         Ok(draft.persist(&self.path).map(drop)?)
     }
 }

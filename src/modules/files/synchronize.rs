@@ -1,7 +1,7 @@
 //! The half of `synchronize` that runs `rsync`, on the controller or on a delegate.
 
 use crate::compat::shell_words;
-use crate::modules::framework::{Context, Declaration, Effects, Failure, HostPath, Module, Result, parameters};
+use crate::modules::framework::{Context, Declaration, Effects, HostPath, Module, Result, parameters, split_words};
 use crate::wire::{Diff, Outcome};
 
 const CHANGE_MARK: &str = "<<CHANGED>>";
@@ -110,9 +110,7 @@ impl Options {
         words.extend((self.rsync_timeout != 0).then(|| format!("--timeout={}", self.rsync_timeout)));
         words.extend(self.rsync_path.iter().map(|command| format!("--rsync-path={command}")));
         words.extend(self.link_dest.iter().flatten().map(|folder| format!("--link-dest={}", folder.display())));
-        let extra = self.rsync_opts.as_deref().unwrap_or_default().join(" ");
-        let extra = shell_words::split(&extra, shell_words::Comments::Keep);
-        words.extend(extra.map_err(|error| Failure::new(format!("rsync_opts: {error}")))?);
+        words.extend(split_words("rsync_opts", &self.rsync_opts.as_deref().unwrap_or_default().join(" "))?);
         Ok(words)
     }
 }

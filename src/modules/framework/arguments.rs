@@ -5,6 +5,7 @@ use serde_json::Value as Json;
 use super::coercion::type_name;
 use super::declaration::sorted_list;
 use super::{Argument, Declaration, Environment, Failure, Mismatch, Parameter, ParameterType, Result};
+use crate::compat::shell_words::{self, Comments};
 use crate::wire::Fields;
 
 /// What `parameters!` implements.
@@ -84,6 +85,11 @@ pub fn at_least_one(parameters: &[(&str, bool)]) -> Result<()> {
         return Ok(());
     }
     Err(Failure::new(format!("one of the following is required: {}", names(parameters, ", "))))
+}
+
+/// A parameter's text, split as a shell would split it.
+pub fn split_words(parameter: &str, text: &str) -> Result<Vec<String>> {
+    shell_words::split(text, Comments::Keep).map_err(|error| Failure::new(format!("{parameter}: {error}")))
 }
 
 fn names(parameters: &[(&str, bool)], separator: &str) -> String {

@@ -55,7 +55,7 @@ impl Cancellation {
     }
 
     fn update(&self, change: impl FnOnce(&mut CancellationState)) {
-        let mut state = self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut state = crate::wire::lock(&self.0);
         change(&mut state);
         if let (true, Some(group)) = (state.cancelled, state.group) {
             // The group may have ended by itself in the meantime.

@@ -40,7 +40,8 @@ macro_rules! parameters {
                     required: default.is_none() && !<$type as Argument>::OPTIONAL,
                     default,
                     choices: <$type as Argument>::CHOICES,
-                    help: concat!($($help),+).trim_ascii(),
+                    // The helper shows no help, and crosses the network.
+                    help: if cfg!(feature = "controller") { concat!($($help),+).trim_ascii() } else { "" },
                 }
             }),+];
             const COUNT: usize = OWN.len() $(+ <$group_type as Arguments>::PARAMETERS.len())*;

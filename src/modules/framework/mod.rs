@@ -10,7 +10,7 @@ mod macros;
 mod outcome;
 mod process;
 
-pub use arguments::{Arguments, Given, at_least_one, at_most_one};
+pub use arguments::{Arguments, Given, at_least_one, at_most_one, split_words};
 pub use coercion::{Argument, Mismatch, python_str};
 pub use context::{Context, Module};
 pub use controller::{Cancellation, Controller, PayloadSink};

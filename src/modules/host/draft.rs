@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use rustix::fs::{FallocateFlags, fallocate};
@@ -13,8 +13,11 @@ use tempfile::NamedTempFile;
 use super::attributes::Attributes;
 use super::diff::Changes;
 use super::{clock, likeness, paths, selinux};
-use crate::compat::shell_words::{self, Comments};
-use crate::modules::framework::{Context, Explain, Failure, HostPath, Result, os_error, parameters};
+use crate::compat::shell_words;
+use crate::modules::framework::{Context, Explain, Failure, HostPath, Result, os_error, parameters, split_words};
+
+/// How the name of anything unfinished begins.
+pub const PREFIX: &str = ".runbook-";
 
 parameters! {
     #[derive(Clone, Default)]
@@ -47,6 +50,12 @@ pub enum Heritage<'a> {
     Source(&'a Path),
 }
 
+/// A draft that is complete and has its attributes. Those that are sealed together share one wait for the disk.
+pub struct Sealed<'a> {
+    draft: Draft<'a>,
+    changes: Changes,
+}
+
 pub struct Written {
     pub backup: Option<HostPath>,
     /// How the requested attributes differed from those that the file would have had.
@@ -64,7 +73,7 @@ impl<'a> Draft<'a> {
         // Some validators go by the extension. Otherwise there is none, so that nothing takes the draft for real.
         let extension = target.extension().filter(|_| safeguards.validate.is_some());
         let suffix = extension.map(|it| OsString::from_iter([".".as_ref(), it])).unwrap_or_default();
-        let create = |folder: &Path| tempfile::Builder::new().prefix(".runbook-").suffix(&suffix).tempfile_in(folder);
+        let create = |folder: &Path| tempfile::Builder::new().prefix(PREFIX).suffix(&suffix).tempfile_in(folder);
         let folder = target.folder();
         let file = create(&folder).or_else(|error| match error.kind() {
             _ if attributes.allows_unsafe_writes(context) => create(&std::env::temp_dir()).could_not("write", target),
@@ -84,30 +93,24 @@ impl<'a> Draft<'a> {
         self.file.as_file_mut()
     }
 
-    /// Gives the draft its attributes, validates it and puts it in place.
-    pub fn commit(self) -> Result<Written> {
-        let Draft { context, target, attributes, safeguards, .. } = self;
-        self.inherit().could_not("write", target)?;
-        let mut changes = attributes.apply_all_but_flags(context, self.file.path(), target)?;
-        self.file.as_file().sync_all().could_not("write", target)?;
-        // A program cannot be run while it is open for writing, and a validator may want to run it.
-        let draft = self.file.into_temp_path();
-        if let Some(command) = safeguards.validate.as_deref().filter(|command| !command.is_empty()) {
-            validate(context, command, &draft)?;
+    /// Has the disk begin on what was written so far, so that the sync has less to wait for.
+    pub fn start_syncing(&self) {
+        #[cfg(target_os = "linux")]
+        {
+            use std::os::fd::AsRawFd;
+            // SAFETY: the descriptor is open. If this fails, the sync does the work and reports the trouble.
+            unsafe { libc::sync_file_range(self.file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
         }
-        let backup = (safeguards.backup && target.is_file()).then(|| back_up(context, target)).transpose()?;
-        changes.merge(match draft.persist(target) {
-            Ok(()) => attributes.apply_flags(context, target)?,
-            // A file that is a mount point, as /etc/hosts is in a container, can only be written in place.
-            Err(refused)
-                if refused.error.kind() == ErrorKind::ResourceBusy || attributes.allows_unsafe_writes(context) =>
-            {
-                overwrite(&refused.path, target).could_not("write", target)?;
-                attributes.apply(context, target)?
-            }
-            Err(refused) => return Err(refused.error).could_not("replace", target),
-        });
-        Ok(Written { backup, attributes: changes })
+    }
+
+    pub fn seal(self) -> Result<Sealed<'a>> {
+        self.inherit().could_not("write", self.target)?;
+        let changes = self.attributes.apply_all_but_flags(self.context, self.file.path(), self.target)?;
+        Ok(Sealed { draft: self, changes })
+    }
+
+    pub fn commit(self) -> Result<Written> {
+        self.seal()?.commit()
     }
 
     fn inherit(&self) -> io::Result<()> {
@@ -132,6 +135,32 @@ impl<'a> Draft<'a> {
     }
 }
 
+impl Sealed<'_> {
+    /// Syncs the draft, validates it and puts it in place.
+    pub fn commit(self) -> Result<Written> {
+        let Sealed { draft: Draft { context, target, attributes, safeguards, file, .. }, mut changes } = self;
+        file.as_file().sync_all().could_not("write", target)?;
+        // A program cannot be run while it is open for writing, and a validator may want to run it.
+        let draft = file.into_temp_path();
+        if let Some(command) = safeguards.validate.as_deref().filter(|command| !command.is_empty()) {
+            validate(context, command, &draft)?;
+        }
+        let backup = (safeguards.backup && target.is_file()).then(|| back_up(context, target)).transpose()?;
+        changes.merge(match draft.persist(target) {
+            Ok(()) => attributes.apply_flags(context, target)?,
+            // A file that is a mount point, as /etc/hosts is in a container, can only be written in place.
+            Err(refused)
+                if refused.error.kind() == ErrorKind::ResourceBusy || attributes.allows_unsafe_writes(context) =>
+            {
+                overwrite(&refused.path, target).could_not("write", target)?;
+                attributes.apply(context, target)?
+            }
+            Err(refused) => return Err(refused.error).could_not("replace", target),
+        });
+        Ok(Written { backup, attributes: changes })
+    }
+}
+
 /// Puts `content` at `target` through a draft.
 pub fn write(
     context: &Context,
@@ -151,8 +180,9 @@ fn validate(context: &Context, command: &str, draft: &Path) -> Result<()> {
     }
     // The command may hand the name on to a shell, so a folder with an awkward name must not be part of it.
     let mut name = draft.to_string_lossy().into_owned();
+    let private_folder = || tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir();
     let elsewhere =
-        (shell_words::quote(&name) != name).then(tempfile::tempdir).transpose().could_not("validate", &name)?;
+        (shell_words::quote(&name) != name).then(private_folder).transpose().could_not("validate", &name)?;
     if let Some(folder) = &elsewhere {
         let twin = folder.path().join(draft.file_name().unwrap_or_default());
         fs::copy(draft, &twin).could_not("validate", &name)?;
@@ -162,9 +192,7 @@ fn validate(context: &Context, command: &str, draft: &Path) -> Result<()> {
         let word = context.environment.expand(word);
         word.split("%%").map(|part| part.replace("%s", &name)).collect::<Vec<_>>().join("%")
     };
-    let words =
-        shell_words::split(command, Comments::Keep).map_err(|error| Failure::new(format!("validate: {error}")))?;
-    let output = context.command(words.iter().map(fill)).run()?;
+    let output = context.command(split_words("validate", command)?.iter().map(fill)).run()?;
     if output.code == 0 {
         return Ok(());
     }
@@ -173,31 +201,31 @@ fn validate(context: &Context, command: &str, draft: &Path) -> Result<()> {
 }
 
 /// Copies a file to `NAME.NUMBER.DATE@TIME~`, with its owner, permissions and times.
-pub fn back_up(context: &Context, path: &HostPath) -> Result<HostPath> {
+fn back_up(context: &Context, path: &HostPath) -> Result<HostPath> {
     let moment = clock::now(&context.environment).strftime("%Y-%m-%d@%H:%M:%S").to_string();
     // Ansible's number is a process id. Ours serves many tasks, which may come within a second.
     let mut number = std::process::id();
-    loop {
+    let backup = loop {
         let backup = path.folder().child(format!("{}.{number}.{moment}~", path.name()));
-        match File::options().write(true).create_new(true).mode(0o600).open(&backup) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
-            created => {
-                let copied =
-                    created.and_then(|file| duplicate(path, file).inspect_err(|_| _ = fs::remove_file(&backup)));
-                let message = |error| format!("Could not make backup of {path} to {backup}: {}", os_error(&error));
-                return copied.map_err(|error| Failure::new(message(error))).map(|()| backup.clone());
-            }
+        if paths::look(&backup)?.is_none() {
+            break backup;
         }
-    }
+        number += 1;
+    };
+    duplicate(path, &backup)
+        .map_err(|error| Failure::new(format!("Could not make backup of {path} to {backup}: {}", os_error(&error))))?;
+    Ok(backup)
 }
 
-fn duplicate(original: &Path, mut copy: File) -> io::Result<()> {
-    let metadata = original.metadata()?;
-    io::copy(&mut File::open(original)?, &mut copy)?;
-    likeness::copy_ownership(&metadata, &copy)?;
-    likeness::copy_permissions(original, &copy)?;
-    likeness::copy_times(&metadata, &copy)?;
-    copy.sync_all()
+/// The copy gets its name only once it is whole.
+fn duplicate(original: &Path, name: &HostPath) -> io::Result<()> {
+    let (metadata, copy) = (original.metadata()?, tempfile::Builder::new().prefix(PREFIX).tempfile_in(name.folder())?);
+    io::copy(&mut File::open(original)?, &mut copy.as_file())?;
+    likeness::copy_ownership(&metadata, copy.as_file())?;
+    likeness::copy_permissions(original, copy.as_file())?;
+    likeness::copy_times(&metadata, copy.as_file())?;
+    copy.as_file().sync_all()?;
+    Ok(copy.persist_noclobber(name).map(drop)?)
 }
 
 /// Reserves the space first, so that a full disk stops the write before it starts.

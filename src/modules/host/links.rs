@@ -31,7 +31,7 @@ pub fn ensure_symbolic(context: &Context, path: &HostPath, target: &Path) -> Res
 /// Has `make` create a link at `path`. If the name is taken, the link is made beside it and renamed over it.
 pub fn put(path: &HostPath, make: impl Fn(&Path) -> io::Result<()>) -> Result<()> {
     let replace = |is_directory| {
-        let link = tempfile::Builder::new().prefix(".runbook-").make_in(path.folder(), &make)?;
+        let link = tempfile::Builder::new().prefix(super::draft::PREFIX).make_in(path.folder(), &make)?;
         if is_directory {
             std::fs::remove_dir(path)?;
         }

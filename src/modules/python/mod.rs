@@ -4,7 +4,7 @@ mod code;
 mod interpreter;
 mod reply;
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
 pub use reply::outcome_of;
@@ -12,7 +12,9 @@ pub use reply::outcome_of;
 use crate::modules::framework::{
     Context, Declaration, Effects, Environment, Explain, Failure, HostPath, Module, Result, parameters,
 };
-use crate::modules::host::{digest, upload::Upload};
+use crate::modules::host::attributes::Attributes;
+use crate::modules::host::draft::{Draft, Safeguards};
+use crate::modules::host::{digest, paths, upload::Upload};
 use crate::wire::Outcome;
 use code::CodeArgs;
 
@@ -125,8 +127,27 @@ fn with_interpreter(words: &[String], run: impl Fn(&[String]) -> Result<Outcome>
 }
 
 fn put(context: &Context, PutArgs { path }: &PutArgs) -> Result<Outcome> {
-    context.receive(&[0], |_, content| {
-        File::create(path).and_then(|mut file| digest::pour(content, &mut file)).map(drop).could_not("write", path)
-    })?;
-    Ok(Outcome::new(true))
+    let (target, attributes, safeguards) = (paths::through_link(path), Attributes::default(), Safeguards::default());
+    let mut draft = Draft::new(context, &target, &attributes, &safeguards)?;
+    context.receive(&[0], |_, content| digest::pour(content, draft.file()).map(drop).could_not("write", path))?;
+    draft.commit().map(|_| Outcome::new(true))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::modules::testing::Scratch;
+
+    #[test]
+    fn a_file_that_is_put_replaces_the_old_one_without_writing_into_it() {
+        let mut scratch = Scratch::default();
+        scratch.write("file", "old");
+        scratch.set_mode("file", 0o640);
+        let old = std::fs::File::open(scratch.path("file")).unwrap();
+        scratch.payloads = vec!["new".into()];
+        scratch.succeed("put file", json!({"path": "file"}));
+        assert_eq!((&*scratch.read("file"), scratch.mode("file")), ("new", 0o640));
+        assert_eq!(std::io::read_to_string(old).unwrap(), "old");
+    }
 }

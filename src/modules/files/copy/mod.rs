@@ -15,7 +15,7 @@ use crate::modules::framework::{
 };
 use crate::modules::host::attributes::Attributes;
 use crate::modules::host::digest::{self, Algorithm};
-use crate::modules::host::draft::{Draft, Safeguards};
+use crate::modules::host::draft::{Draft, Safeguards, Sealed};
 use crate::modules::host::paths;
 use crate::wire::Outcome;
 
@@ -106,11 +106,22 @@ fn holds(target: &HostPath, size: Option<u64>, checksum: &str) -> Result<bool> {
     }
 }
 
-/// Fills the draft, and puts it in place if it has the checksum that it should.
-fn install(mut draft: Draft, target: &HostPath, content: &mut dyn Read, checksum: &str) -> Result<Option<HostPath>> {
-    let mut hashing = Algorithm::Sha1.hashing(draft.file());
-    digest::pour(content, &mut hashing).could_not("write", target)?;
-    verify(&hashing.finish().0, checksum)?;
+/// The content must have the checksum that it should.
+fn fill<'a>(mut draft: Draft<'a>, target: &HostPath, content: &mut dyn Read, checksum: &str) -> Result<Sealed<'a>> {
+    const STEP: u64 = 8 << 20;
+    let mut content = Algorithm::Sha1.hashing(content);
+    loop {
+        let length = digest::pour(content.by_ref().take(STEP), draft.file()).could_not("write", target)?;
+        draft.start_syncing();
+        if length < STEP {
+            verify(&content.finish().0, checksum)?;
+            return draft.seal();
+        }
+    }
+}
+
+/// Returns the backup, if one was made.
+fn install(draft: Sealed) -> Result<Option<HostPath>> {
     let terse =
         |failure: Failure| if failure.has("exit_status") { failure.with("msg", "failed to validate") } else { failure };
     Ok(draft.commit().map_err(terse)?.backup)

@@ -7,13 +7,14 @@ use std::path::Path;
 use serde_json::Value as Json;
 
 use super::manifest::{FileEntry, Manifest, Shape};
-use super::{Placement, holds, install, report, require_folder_of, verify};
+use super::{Placement, fill, holds, install, report, require_folder_of, verify};
 use crate::modules::framework::{
     Context, Declaration, Effects, Explain, Failure, HostPath, Module, Result, parameters,
 };
+use crate::modules::host::attributes::Attributes;
 use crate::modules::host::diff::{self, Changes, Side};
 use crate::modules::host::digest::Algorithm;
-use crate::modules::host::draft::{Draft, Heritage};
+use crate::modules::host::draft::{Draft, Heritage, Sealed};
 use crate::modules::host::{links, paths};
 use crate::wire::{Diff, Outcome};
 
@@ -21,6 +22,9 @@ pub static MODULE: Module = Module {
     declaration: Declaration::new::<Args>("copy.receive", Effects::Converges, "Puts the controller's files in place."),
     run,
 };
+
+/// How many files are written before the first of them is synced and put in place.
+const BATCH: usize = 64;
 
 parameters! {
     struct Args {
@@ -43,7 +47,14 @@ enum Verdict {
 struct Item<'a> {
     entry: &'a FileEntry,
     target: HostPath,
+    attributes: Attributes,
     verdict: Verdict,
+}
+
+impl Item<'_> {
+    fn blame(&self, failure: Failure) -> Failure {
+        failure.with("checksum", &*self.entry.checksum)
+    }
 }
 
 struct Delivery<'a> {
@@ -91,7 +102,7 @@ impl<'a> Delivery<'a> {
         } else {
             Verdict::Write
         };
-        Ok(Item { entry, target, verdict })
+        Ok(Item { entry, target, attributes: placement.attributes.preserving(entry.mode), verdict })
     }
 
     fn write_files(&mut self, items: &[Item]) -> Result<()> {
@@ -106,8 +117,22 @@ impl<'a> Delivery<'a> {
                 wanted.push(number);
             }
         }
-        let context = self.context;
-        context.receive(&wanted, |number, content| self.take(&items[number], content))
+        let (context, mut batch) = (self.context, Vec::new());
+        let received = context.receive(&wanted, |number, content| {
+            let item = &items[number];
+            let draft = self.take(item, content).map_err(|failure| item.blame(failure))?;
+            batch.extend(draft.map(|draft| (item, draft)));
+            if batch.len() == BATCH { self.install_all(&mut batch) } else { Ok(()) }
+        });
+        self.install_all(&mut batch).and(received)
+    }
+
+    /// Stops at the first failure, and leaves the batch empty either way.
+    fn install_all(&mut self, batch: &mut Vec<(&Item, Sealed)>) -> Result<()> {
+        for (item, draft) in batch.drain(..) {
+            self.backup = install(draft).map_err(|failure| item.blame(failure))?;
+        }
+        Ok(())
     }
 
     fn shows(&self, item: &Item) -> bool {
@@ -123,26 +148,26 @@ impl<'a> Delivery<'a> {
         if placement.names_a_folder() {
             paths::make_folders(self.context, &item.target.folder(), &placement.folder_attributes())?;
         }
-        require_folder_of(&item.target).map_err(|failure| failure.with("checksum", &*item.entry.checksum))
+        require_folder_of(&item.target).map_err(|failure| item.blame(failure))
     }
 
-    fn take(&mut self, item: &Item, content: &mut dyn Read) -> Result<()> {
-        let Item { entry, target, .. } = item;
+    fn take<'i>(&mut self, item: &'i Item, content: &mut dyn Read) -> Result<Option<Sealed<'i>>>
+    where
+        'a: 'i,
+    {
+        let Item { entry, target, attributes, .. } = item;
         let mut shown = Vec::new();
         if self.shows(item) {
             content.read_to_end(&mut shown).could_not("receive", target)?;
             let after = Side::new(&self.source_of(item), shown.as_slice());
             self.diffs.push(diff::contents(Side::of_file(target.as_str(), target), after));
         }
-        if !self.context.check {
-            let placement = &self.args.placement;
-            let attributes = placement.attributes.preserving(entry.mode);
-            let draft = Draft::new(self.context, target, &attributes, &placement.safeguards)?
-                .inheriting(Heritage::TargetUnlessLink);
-            let installed = install(draft, target, &mut shown.as_slice().chain(content), &entry.checksum);
-            self.backup = installed.map_err(|failure| failure.with("checksum", &*entry.checksum))?;
+        if self.context.check {
+            return Ok(None);
         }
-        Ok(())
+        let draft = Draft::new(self.context, target, attributes, &self.args.placement.safeguards)?;
+        let draft = draft.inheriting(Heritage::TargetUnlessLink);
+        fill(draft, target, &mut shown.as_slice().chain(content), &entry.checksum).map(Some)
     }
 
     fn source_of(&self, item: &Item) -> String {
@@ -155,8 +180,8 @@ impl<'a> Delivery<'a> {
     }
 
     fn adjust_files(&mut self, items: &[Item]) -> Result<()> {
-        for Item { entry, target, .. } in items.iter().filter(|item| item.verdict == Verdict::Same) {
-            let changes = self.args.placement.attributes.preserving(entry.mode).apply(self.context, target)?;
+        for Item { target, attributes, .. } in items.iter().filter(|item| item.verdict == Verdict::Same) {
+            let changes = attributes.apply(self.context, target)?;
             self.note(target, changes);
         }
         Ok(())
@@ -211,11 +236,11 @@ impl<'a> Delivery<'a> {
         let (context, source) = (self.context, &*self.manifest.source);
         let outcome = match items {
             [Item { verdict: Verdict::Write, .. }] if context.check => Outcome::default(),
-            [Item { verdict: Verdict::Write, entry, target }] => {
+            [Item { verdict: Verdict::Write, entry, target, .. }] => {
                 report(context, target, source, &entry.checksum, self.backup)
                     .with("md5sum", Algorithm::Md5.of_file(target).ok())
             }
-            [Item { verdict: Verdict::Same, entry, target }] => {
+            [Item { verdict: Verdict::Same, entry, target, .. }] => {
                 let outcome = Outcome::default().with("path", target).describing(context, target);
                 outcome.with("checksum", &*entry.checksum).with("dest", target)
             }

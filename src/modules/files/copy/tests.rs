@@ -120,3 +120,24 @@ fn copies_within_the_host() {
     }
     assert!(scratch.path("b/sub/up").is_symlink());
 }
+
+#[test]
+fn a_tree_that_breaks_off_keeps_the_files_that_came_whole() {
+    let mut scratch = Scratch::default();
+    let files: Vec<_> = (0..150).map(|number| number.to_string()).collect();
+    let manifest = offer(&mut scratch, Shape::Tree, &Vec::from_iter(files.iter().map(|name| (&**name, &**name))));
+    scratch.payloads[100].pop();
+    scratch.fail(RECEIVE, json!({"manifest": manifest, "dest": "."}));
+    assert_eq!(names(&scratch), 100);
+    assert!(files[..100].iter().all(|name| scratch.read(name) == *name));
+}
+
+#[test]
+fn a_copy_that_is_made_for_the_validator_is_in_a_private_folder() {
+    let mut scratch = Scratch::default();
+    scratch.write("a b/file", "old");
+    let validate = "sh -c 'stat -c %%a $(dirname %s) > seen'";
+    let args = content(&mut scratch, "new", json!({"dest": "a b/file", "validate": validate}));
+    scratch.succeed(RECEIVE, args);
+    assert_eq!(scratch.read("seen"), "700\n");
+}

@@ -4,7 +4,7 @@ use std::fs::{self, DirBuilder, File, Metadata};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::PathBuf;
 
-use super::{Args, Placement, holds, install, report, require_folder_of, verify};
+use super::{Args, Placement, fill, holds, install, report, require_folder_of, verify};
 use crate::modules::framework::{Context, Explain, Failure, HostPath, Result};
 use crate::modules::host::attributes::Attributes;
 use crate::modules::host::diff::{self, Side};
@@ -69,7 +69,7 @@ impl Copier<'_> {
             changed = attributes.apply(context, target)?.any();
         } else if !context.check {
             let draft = Draft::new(context, target, attributes, safeguards)?.inheriting(Heritage::Source(src));
-            backup = install(draft, target, &mut File::open(src).could_not("read", src)?, checksum)?;
+            backup = install(fill(draft, target, &mut File::open(src).could_not("read", src)?, checksum)?)?;
         }
         let outcome =
             report(context, target, src.as_str(), checksum, backup).with("md5sum", Algorithm::Md5.of_file(src).ok());
@@ -127,7 +127,7 @@ impl Copier<'_> {
             if !to.exists() {
                 draft = draft.inheriting(Heritage::Source(from));
             }
-            install(draft, to, &mut File::open(from).could_not("read", from)?, &checksum)?;
+            install(fill(draft, to, &mut File::open(from).could_not("read", from)?, &checksum)?)?;
         }
         Ok(differs)
     }

@@ -101,3 +101,20 @@ fn a_probe_answers_only_what_the_database_settles() {
     }
     assert!(!scratch.is_settled_ahead("package", json!({"name": "app", "use": "dnf"})));
 }
+
+#[test]
+fn a_policy_that_a_killed_run_left_is_not_taken_for_the_hosts_own() {
+    let (mut scratch, args) = (scratch_system::new(), json!({"autoremove": true, "policy_rc_d": 101}));
+    scratch.stand_in("apt-get", "cp -a usr/sbin midway");
+    for own in [None, Some("mine")] {
+        own.inspect(|text| scratch.write("usr/sbin/policy-rc.d", text));
+        scratch.succeed("apt", args.clone());
+        assert!(scratch.read("midway/policy-rc.d").ends_with("\nexit 101\n"));
+        scratch.succeed("shell", json!({"cmd": "rm -r usr/sbin; mv midway usr/sbin"}));
+        scratch.succeed("apt", args.clone());
+        assert_eq!(
+            scratch.succeed("shell", json!({"cmd": "rm -r midway; find usr/sbin -type f -exec cat {} +"})).fields["stdout"],
+            own.unwrap_or("")
+        );
+    }
+}

@@ -1,5 +1,7 @@
 //! `apt_repository`. Only the lines that must change are touched.
 
+use std::os::unix::fs::MetadataExt;
+
 use serde_json::Value as Json;
 
 use super::ppa::Ppa;
@@ -65,6 +67,7 @@ fn run(context: &Context) -> Result<Outcome> {
         ppa.trust(context, &root, args.validate_certs)?;
     }
     let mut outcome = Outcome::default().with("repo", &*args.repo).with("state", args.state.to_string());
+    let former = Vec::from_iter(edits.iter().map(|edit| attributes_of(&edit.path)));
     for edit in &edits {
         outcome.settle(context, &edit.path, edit.after.as_deref().map(str::as_bytes), &edit.attributes)?;
     }
@@ -73,8 +76,8 @@ fn run(context: &Context) -> Result<Outcome> {
         && !context.check
         && let Err(failure) = args.retries.update(context, LOCK_TIMEOUT)
     {
-        for edit in &edits {
-            outcome.settle(context, &edit.path, edit.before.as_deref().map(str::as_bytes), &with_mode(None))?;
+        for (edit, attributes) in edits.iter().zip(&former) {
+            outcome.settle(context, &edit.path, edit.before.as_deref().map(str::as_bytes), attributes)?;
         }
         return Err(failure);
     }
@@ -82,6 +85,13 @@ fn run(context: &Context) -> Result<Outcome> {
     Ok(outcome
         .with("sources_added", paths(|it| it.before.is_none()))
         .with("sources_removed", paths(|it| it.after.is_none())))
+}
+
+/// A file that is removed and then put back may hold a password.
+fn attributes_of(path: &HostPath) -> Attributes {
+    let Ok(metadata) = path.metadata() else { return Attributes::default() };
+    let [owner, group] = [metadata.uid(), metadata.gid()].map(|id| Some(id.to_string()));
+    Attributes { owner, group, ..with_mode(Json::from(metadata.mode())) }
 }
 
 impl Args {
@@ -205,5 +215,15 @@ mod tests {
             scratch.fail("apt_repository", json!({"repo": repo, "filename": "new", "update_cache_retries": 1}));
         assert!(message.starts_with("Failed to update apt cache after 1 retries: "), "{message}");
         assert!(!scratch.path("etc/apt/sources.list.d/new.list").exists());
+    }
+
+    #[test]
+    fn a_file_that_is_put_back_is_as_private_as_it_was() {
+        let (mut scratch, file) = (scratch_system::new(), "etc/apt/sources.list.d/a.list");
+        scratch.stand_in("apt-get", "exit 100");
+        scratch.write(file, "deb file:/a ./\n");
+        scratch.set_mode(file, 0o600);
+        scratch.fail("apt_repository", json!({"repo": "deb file:/a ./", "state": "absent", "update_cache_retries": 1}));
+        assert_eq!((&*scratch.read(file), scratch.mode(file)), ("deb file:/a ./\n", 0o600));
     }
 }

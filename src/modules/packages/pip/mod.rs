@@ -10,10 +10,9 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::invoke::{chosen, parse_umask};
-use crate::compat::shell_words::{self, Comments};
 use crate::modules::framework::{
     Context, Declaration, Effects, Failure, HostPath, Module, Output, Process, Result, at_least_one, at_most_one,
-    choices, parameters,
+    choices, parameters, split_words,
 };
 use crate::wire::Outcome;
 
@@ -104,10 +103,6 @@ fn record(outcome: &mut Outcome, words: &[String], pip: &Pip) -> Result<String> 
     Ok(output.stdout)
 }
 
-fn split(what: &str, text: &str) -> Result<Vec<String>> {
-    shell_words::split(text, Comments::Keep).map_err(|error| Failure::new(format!("{what}: {error}")))
-}
-
 impl<'a> Pip<'a> {
     fn new(context: &'a Context<'a>, mut args: Args) -> Result<Pip<'a>> {
         at_least_one(&[("name", args.name.is_some()), ("requirements", args.requirements.is_some())])?;
@@ -178,7 +173,7 @@ impl<'a> Pip<'a> {
     }
 
     fn creation(&self, folder: &std::path::Path) -> Result<Vec<String>> {
-        let mut words = split("virtualenv_command", self.args.virtualenv_command.as_str())?;
+        let mut words = split_words("virtualenv_command", self.args.virtualenv_command.as_str())?;
         let is_venv = words.iter().any(|word| matches!(&**word, "venv" | "-mvenv" | "pyvenv"));
         if is_venv && self.args.virtualenv_python.is_some() {
             return Err(Failure::new(
@@ -204,7 +199,7 @@ impl<'a> Pip<'a> {
             State::ForceReinstall => &["install", "-U", "--force-reinstall"],
             State::Absent => &["uninstall", "-y"],
         })?;
-        let extra = split("extra_args", args.extra_args.as_deref().unwrap_or_default())?;
+        let extra = split_words("extra_args", args.extra_args.as_deref().unwrap_or_default())?;
         let is_quiet = extra.iter().any(|word| word.starts_with("-q") || word == "--quiet");
         words.extend(extra);
         let editable = chosen(&[("-e", args.editable && args.state != State::Absent)]);

@@ -103,7 +103,7 @@ fn run(context: &Context) -> Result<Outcome> {
 
 fn back_up(text: &str) -> Result<String> {
     let mut file = tempfile::Builder::new().prefix("crontab").tempfile().could_not("back up", "the crontab")?;
-    file.write_all(text.as_bytes()).could_not("back up", "the crontab")?;
+    file.write_all(text.as_bytes()).and_then(|()| file.as_file().sync_all()).could_not("back up", "the crontab")?;
     Ok(file.keep().could_not("back up", "the crontab")?.1.display().to_string())
 }
 

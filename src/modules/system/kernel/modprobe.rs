@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::compat::shell_words::{self, Comments};
 use crate::modules::facts::root::Root;
 use crate::modules::framework::{
-    Context, Declaration, Effects, Failure, HostPath, Module, Result, choices, parameters,
+    Context, Declaration, Effects, HostPath, Module, Result, choices, parameters, split_words,
 };
 use crate::modules::host::diff::Changes;
 use crate::modules::host::text_file::{TextFile, take_turn};
@@ -58,8 +57,7 @@ fn load(context: &Context, root: &Root, args: &Args) -> Result<Changes> {
     if is_loaded(root, &args.name) == wanted {
         return Ok(changes);
     }
-    let params =
-        shell_words::split(&args.params, Comments::Keep).map_err(|it| Failure::new(format!("params: {it}")))?;
+    let params = split_words("params", &args.params)?;
     let modprobe = context.tool("modprobe")?.args(context.check.then_some("-n")).args((!wanted).then_some("-r"));
     modprobe.args(["--", &args.name]).args(params.iter().filter(|_| wanted)).succeed()?;
     // An alias, or a module whose `install` command does nothing, never shows up under this name.

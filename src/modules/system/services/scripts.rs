@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::{State, not_found, running_label};
-use crate::compat::shell_words::{self, Comments};
 use crate::modules::facts::root::Root;
-use crate::modules::framework::{Context, Failure, Output, Process, Result, parameters};
+use crate::modules::framework::{Context, Failure, Output, Process, Result, parameters, split_words};
 use crate::modules::host::diff::Changes;
 use crate::modules::system::{seconds, words};
 use crate::wire::Outcome;
@@ -152,8 +151,7 @@ impl Script<'_> {
     }
 
     fn command(&self, verb: &str) -> Result<Process<'_>> {
-        let arguments = shell_words::split(self.options.arguments.as_deref().unwrap_or_default(), Comments::Keep)
-            .map_err(|error| Failure::new(format!("arguments: {error}")))?;
+        let arguments = split_words("arguments", self.options.arguments.as_deref().unwrap_or_default())?;
         let command = match self.context.tool(if self.is_openrc { "rc-service" } else { "service" }) {
             Ok(front) => front.arg(self.name),
             Err(_) => self.context.command([path(self.name)]),

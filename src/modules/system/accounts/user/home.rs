@@ -7,7 +7,7 @@ use std::path::Path;
 
 use crate::modules::facts::root::Root;
 use crate::modules::framework::{Explain, Result};
-use crate::modules::host::accounts::User;
+use crate::modules::host::{accounts::User, draft};
 
 /// Homes by convention for accounts that have none.
 const NOWHERE: [&str; 4] = ["", "/nonexistent", "/dev/null", "/var/empty"];
@@ -16,16 +16,21 @@ pub fn is_missing(home: &str) -> bool {
     !NOWHERE.contains(&home) && !Path::new(home).exists()
 }
 
-/// Copies the skeleton. The folder is the user's only at the end, so they cannot redirect the copying.
+/// Copies the skeleton. The folder is the user's only at the end, so they cannot redirect the copying, and gets its
+/// name only then, since a later run would take half a home for a whole one.
 pub fn make(user: &User, skeleton: Option<&str>) -> Result<()> {
     let (home, skeleton) = (Path::new(&user.home), Path::new(skeleton.unwrap_or("/etc/skel")));
     let make = || {
-        fs::create_dir_all(home)?;
+        let parent = home.parent().unwrap_or(home);
+        fs::create_dir_all(parent)?;
+        let private = Permissions::from_mode(0o700);
+        let mut folder = tempfile::Builder::new().prefix(draft::PREFIX).permissions(private).tempdir_in(parent)?;
         if skeleton.is_dir() {
-            copy_contents(skeleton, home, user)?;
+            copy_contents(skeleton, folder.path(), user)?;
         }
-        fs::set_permissions(home, Permissions::from_mode(mode(&Root::system().text("/etc/login.defs"))))?;
-        lchown(home, Some(user.uid), Some(user.gid))
+        fs::set_permissions(&folder, Permissions::from_mode(mode(&Root::system().text("/etc/login.defs"))))?;
+        lchown(&folder, Some(user.uid), Some(user.gid))?;
+        fs::rename(&folder, home).map(|()| folder.disable_cleanup(true))
     };
     make().could_not("create", &user.home)
 }
@@ -42,6 +47,7 @@ fn copy_contents(from: &Path, to: &Path, user: &User) -> io::Result<()> {
             fs::set_permissions(&copy, entry.metadata()?.permissions())?;
         } else if kind.is_file() {
             fs::copy(&source, &copy)?;
+            fs::File::open(&copy)?.sync_all()?;
         } else {
             continue;
         }
@@ -84,5 +90,17 @@ mod tests {
         make(&User::parse(&line).unwrap(), scratch.path("skel").to_str()).unwrap();
         assert_eq!((&*scratch.read("deep/a/.config/app"), scratch.mode("deep/a/.config")), ("text", 0o700));
         assert!(scratch.path("deep/a/link").is_symlink());
+    }
+
+    #[test]
+    fn a_home_that_cannot_be_finished_is_not_begun() {
+        let scratch = Scratch::default();
+        // Each name fits in a path under the skeleton, but not under the home.
+        let long = |depth| vec!["x".repeat(200); depth].join("/");
+        scratch.write(&format!("skel/{}", long(12)), "");
+        let home = scratch.path(&long(12)).join("a");
+        let line = format!("a:x:{}:{}::{}:", getuid().as_raw(), getgid().as_raw(), home.display());
+        assert!(make(&User::parse(&line).unwrap(), scratch.path("skel").to_str()).is_err());
+        assert_eq!(home.parent().unwrap().read_dir().unwrap().count(), 0);
     }
 }
