@@ -3,7 +3,7 @@
 use std::fmt;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
-use std::sync::RwLock;
+use std::sync::{OnceLock, RwLock};
 
 static SOURCES: RwLock<Vec<&'static Source>> = RwLock::new(Vec::new());
 
@@ -13,6 +13,8 @@ pub struct Source {
     path: PathBuf,
     text: String,
     secret: bool,
+    /// The offset of each line feed, found when a line number is first asked for.
+    line_ends: OnceLock<Vec<usize>>,
 }
 
 impl Source {
@@ -20,7 +22,7 @@ impl Source {
     pub fn register(path: impl Into<PathBuf>, text: String, secret: bool) -> &'static Source {
         let mut sources = SOURCES.write().expect("registering does not panic");
         let id = NonZeroU32::MIN.saturating_add(sources.len() as u32);
-        let source = Box::leak(Box::new(Source { id, path: path.into(), text, secret }));
+        let source = Box::leak(Box::new(Source { id, path: path.into(), text, secret, line_ends: OnceLock::new() }));
         sources.push(source);
         source
     }
@@ -73,9 +75,11 @@ impl Origin {
 
     /// Both count from 1, the column in characters.
     pub fn line_and_column(self) -> (usize, usize) {
-        let before = &self.source().text[..self.offset()];
-        let line_start = before.rfind('\n').map_or(0, |at| at + 1);
-        (before.matches('\n').count() + 1, before[line_start..].chars().count() + 1)
+        let Source { text, line_ends, .. } = self.source();
+        let ends = line_ends.get_or_init(|| memchr::memchr_iter(b'\n', text.as_bytes()).collect());
+        let earlier = &ends[..ends.partition_point(|&end| end < self.offset())];
+        let line_start = earlier.last().map_or(0, |end| end + 1);
+        (earlier.len() + 1, text[line_start..self.offset()].chars().count() + 1)
     }
 }
 

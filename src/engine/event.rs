@@ -89,7 +89,7 @@ pub enum AsyncState {
     Failed,
 }
 
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct TaskLabel {
     pub title: String,
     /// The module's name as it was written.

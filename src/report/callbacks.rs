@@ -1,8 +1,10 @@
 //! Chooses the reporters of a run, from the flags, `stdout_callback` and `callbacks_enabled`.
 
+use std::io::IsTerminal;
 use std::rc::Rc;
 
 use super::MinimalReport;
+use super::batching::Batching;
 use super::console::{self, Stream};
 use super::documents::{Document, Format};
 use super::json_lines::JsonLines;
@@ -35,14 +37,17 @@ pub fn for_playbooks(settings: &Rc<Settings>, wishes: Wishes) -> Vec<Box<dyn Rep
     if is_text && console::can_redraw() {
         reporters.push(Box::new(Progress::default()));
     }
-    reporters.push(match &*main {
+    let printer: Box<dyn Reporter> = match &*main {
         _ if wishes.json => Box::new(JsonLines { is_live: wishes.live }),
         "json" => Box::new(Document::new(Format::Json)),
         "minimal" | "oneline" => {
             Box::new(MinimalReport { one_line: main == "oneline", tree: None, settings: settings.clone() })
         }
         _ => Box::new(PlaybookReport::new(settings.clone(), wishes)),
-    });
+    };
+    // The trace of `-v` goes straight to standard error, and must keep its place among the results.
+    let is_watched = std::io::stdout().is_terminal() || wishes.live || settings.verbosity > 0;
+    reporters.push(if is_watched { printer } else { Box::new(Batching::new(printer)) });
     let mut profile = wishes.profile;
     for name in settings.callbacks_enabled.iter().chain((main == "junit").then_some(&main)) {
         match last_part(name) {

@@ -1,18 +1,19 @@
-//! The two output streams, their colours, and the log file.
+//! Lines of text, their colours, and the log file.
 
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::os::unix::fs::OpenOptionsExt;
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
 
 use anstyle::{AnsiColor, Style};
 use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::prelude::*;
 
+use super::screen;
+pub use super::screen::Stream;
 use crate::data::Diagnostic;
 use crate::settings::Settings;
-use crate::wire::lock;
 
 pub const PLAIN: Style = Style::new();
 pub(super) const OK: Style = AnsiColor::Green.on_default();
@@ -30,19 +31,7 @@ struct Console {
     log: Option<File>,
 }
 
-struct Footer {
-    rows: usize,
-    is_suspended: bool,
-}
-
-static FOOTER: Mutex<Footer> = Mutex::new(Footer { rows: 0, is_suspended: false });
 static CONSOLE: OnceLock<Console> = OnceLock::new();
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Stream {
-    Out,
-    Err,
-}
 
 /// Until this is called, output is plain.
 pub fn configure(settings: &Settings) {
@@ -84,7 +73,10 @@ pub fn verbose(text: &str) {
 pub fn print(stream: Stream, parts: &[(Style, &str)]) {
     let mut painted = String::new();
     for (style, text) in parts {
-        let style = if has_colour() { *style } else { PLAIN };
+        if !has_colour() {
+            painted += &harmless(text);
+            continue;
+        }
         for line in harmless(text).split_inclusive('\n') {
             let (line, end) = line.strip_suffix('\n').map_or((line, ""), |line| (line, "\n"));
             painted += &format!("{style}{line}{style:#}{end}");
@@ -102,13 +94,13 @@ pub fn print(stream: Stream, parts: &[(Style, &str)]) {
 
 /// Writes data that the user asked for, exactly as it is and never to the log.
 pub fn bytes(stream: Stream, data: &[u8]) {
-    // A closed pipe must not stop a run halfway through a play.
-    let mut footer = lock(&FOOTER);
-    erase(&mut footer);
-    let _ = match stream {
-        Stream::Out => self::data(data),
-        Stream::Err => io::stderr().write_all(data),
-    };
+    screen::write(stream, data);
+}
+
+/// Writes a command's result to standard output. Losing it is an error, unless the reader has just gone away.
+pub fn data(data: &[u8]) -> io::Result<()> {
+    let written = screen::write_all(io::stdout(), data);
+    written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
 
 pub fn can_redraw() -> bool {
@@ -116,11 +108,9 @@ pub fn can_redraw() -> bool {
 }
 
 /// Replaces the lines under all other output. The next line that is printed takes them away.
-pub(super) fn set_footer(lines: Vec<String>) {
-    let mut footer = lock(&FOOTER);
-    erase(&mut footer);
-    if footer.is_suspended || lines.is_empty() {
-        return;
+pub(super) fn set_footer(lines: &[String]) {
+    if lines.is_empty() {
+        return screen::set_footer("", 0);
     }
     // With wrapping turned off, a line is one row however wide its characters are.
     let columns = rustix::termios::tcgetwinsize(io::stdout()).ok().map(|size| size.ws_col).filter(|width| *width > 0);
@@ -128,29 +118,7 @@ pub(super) fn set_footer(lines: Vec<String>) {
     let rows: String =
         lines.iter().map(|line| format!("{:.columns$}\n", harmless(line).replace(['\n', '\r', '\t'], " "))).collect();
     let style = if has_colour() { SKIPPED } else { PLAIN };
-    let _ = data(format!("\x1b[?7l{style}{rows}{style:#}\x1b[?7h").as_bytes());
-    footer.rows = lines.len();
-}
-
-/// Keeps the footer away while the user is asked something.
-pub(super) fn without_footer<T>(ask: impl FnOnce() -> T) -> T {
-    lock(&FOOTER).is_suspended = true;
-    set_footer(Vec::new());
-    let answer = ask();
-    lock(&FOOTER).is_suspended = false;
-    answer
-}
-
-fn erase(footer: &mut Footer) {
-    if footer.rows > 0 {
-        let _ = data(format!("\r\x1b[{}A\x1b[J", std::mem::take(&mut footer.rows)).as_bytes());
-    }
-}
-
-/// Writes a command's result to standard output. Losing it is an error, unless the reader has just gone away.
-pub fn data(data: &[u8]) -> io::Result<()> {
-    let written = io::stdout().write_all(data).and_then(|()| io::stdout().flush());
-    written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+    screen::set_footer(&format!("\x1b[?7l{style}{rows}{style:#}\x1b[?7h"), lines.len());
 }
 
 /// A line of stars after a title, as wide as the terminal.

@@ -1,6 +1,7 @@
 //! Events and complaints as text. Nothing else prints.
 
 pub mod answers;
+mod batching;
 mod callbacks;
 pub mod console;
 mod diagnostics;
@@ -16,6 +17,7 @@ mod profile;
 mod progress;
 pub mod reference;
 mod results;
+mod screen;
 mod terminal;
 
 pub use callbacks::{Wishes, for_playbooks};

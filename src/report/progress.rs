@@ -1,9 +1,10 @@
 //! The lines at the foot of a terminal that show what a slow task is doing.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::{console, masking};
 use crate::engine::{Event, Reporter};
@@ -21,7 +22,7 @@ struct State {
     /// Unknown when hosts go at their own pace.
     total: Option<usize>,
     done: usize,
-    running: IndexMap<String, (Instant, String)>,
+    running: HashMap<String, (Instant, String)>,
 }
 
 impl Reporter for Progress {
@@ -42,13 +43,13 @@ impl Reporter for Progress {
             Event::Transferred { host, bytes } => note(host, format!("{:.1} MB transferred", bytes as f64 / 1e6)),
             Event::Retrying { host, retries_left, .. } => note(host, format!("retrying, {retries_left} left")),
             Event::TaskFinished { host, .. } => {
-                state.running.shift_remove(host);
+                state.running.remove(host);
                 state.done += 1;
                 if state.running.is_empty() {
-                    console::set_footer(Vec::new());
+                    console::set_footer(&[]);
                 }
             }
-            Event::Tick => console::set_footer(state.lines()),
+            Event::Tick => console::set_footer(&state.lines()),
             _ => {}
         }
     }
@@ -63,8 +64,8 @@ impl State {
         };
         let done = self.total.map(|total| format!("{} of {total} done, ", self.done)).unwrap_or_default();
         let mut lines = vec![format!("{}  {done}{} running  {}", clock(longest), self.running.len(), self.title)];
-        let width = self.running.keys().take(HOSTS_SHOWN).map(|host| host.chars().count()).max().unwrap_or_default();
-        let hosts = self.running.iter().take(HOSTS_SHOWN);
+        let hosts = self.running.iter().k_smallest_by_key(HOSTS_SHOWN, |(_, (since, _))| *since);
+        let width = hosts.clone().map(|(host, _)| host.chars().count()).max().unwrap_or_default();
         lines.extend(hosts.map(|(host, (since, note))| format!("  {host:width$}  {}  {note}", clock(since.elapsed()))));
         lines.extend(
             self.running

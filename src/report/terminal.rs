@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use super::console::{self, Stream};
+use super::screen;
 use crate::data::{Diagnostic, Result};
 use crate::transport::Terminal;
 
@@ -12,7 +13,7 @@ pub struct Tty;
 impl Terminal for Tty {
     fn ask(&self, prompt: &str, echo: bool) -> Option<String> {
         let ask = || if echo { read_line(prompt) } else { rpassword::prompt_password(prompt).ok() };
-        io::stdin().is_terminal().then(|| console::without_footer(ask)).flatten()
+        io::stdin().is_terminal().then(|| screen::without_footer(ask)).flatten()
     }
 }
 
