@@ -76,6 +76,16 @@ pub struct Catalog {
     /// Those of ansible-core and of collections that have been asked for.
     foreign: RefCell<HashMap<String, &'static ForeignModule>>,
     projects: RefCell<HashSet<PathBuf>>,
+    answers: RefCell<Answers>,
+}
+
+/// What searching the disk has shown, which `module_defaults` asks for on every host and task. Each key ends in the
+/// listed collections.
+#[derive(Default)]
+struct Answers {
+    modules: HashMap<(String, Vec<String>), Option<Module>>,
+    /// By module and group.
+    memberships: HashMap<(&'static str, String, Vec<String>), bool>,
 }
 
 impl Catalog {
@@ -94,6 +104,7 @@ impl Catalog {
             own: RefCell::default(),
             foreign: RefCell::default(),
             projects: RefCell::default(),
+            answers: RefCell::default(),
         };
         for library in &settings.library {
             python::add_library(library);
@@ -105,6 +116,12 @@ impl Catalog {
             folders.iter().for_each(|folder| catalog.plugins.add_folder(kind, folder));
         }
         catalog
+    }
+
+    pub(super) fn add_playbook_directory(&self, directory: &Path) {
+        self.add_project(directory);
+        self.collections.add_playbook_directory(directory);
+        self.answers.take();
     }
 
     /// Notes the modules and plugins that a playbook's or a role's folder brings.
@@ -135,6 +152,7 @@ impl Catalog {
             let home = home(entry.path().into());
             if matches!(home, Home::ActionPlugin(_)) || !self.own.borrow().contains_key(name) {
                 self.own.borrow_mut().insert(name.into(), ForeignModule::leak(&format!("ansible.legacy.{name}"), home));
+                self.answers.take();
             }
         }
     }
@@ -147,6 +165,16 @@ impl Catalog {
     /// Whether `module_defaults` reaches a module as `group/NAME`. Ansible's own groups, which have short names,
     /// are those of the same name in the module's collection.
     pub fn is_in_group(&self, module: NativeModule, group: &str, level: &Level) -> bool {
+        let key = (module.declaration.name, group.to_owned(), listed_collections(level));
+        if let Some(known) = self.answers.borrow().memberships.get(&key) {
+            return *known;
+        }
+        let is_member = self.search_group(module, group, level);
+        self.answers.borrow_mut().memberships.insert(key, is_member);
+        is_member
+    }
+
+    fn search_group(&self, module: NativeModule, group: &str, level: &Level) -> bool {
         let (group, own) = (short_name(group), module.full_name());
         let mut homes = listed_collections(level);
         homes.extend(self.collections.locate(&own).map(|(collection, ..)| collection.into()));
@@ -159,6 +187,16 @@ impl Catalog {
     }
 
     pub fn find(&self, name: &str, level: &Level) -> Option<Module> {
+        let key = (name.to_owned(), listed_collections(level));
+        if let Some(known) = self.answers.borrow().modules.get(&key) {
+            return known.clone();
+        }
+        let found = self.search(name, &key.1);
+        self.answers.borrow_mut().modules.insert(key, found.clone());
+        found
+    }
+
+    fn search(&self, name: &str, listed: &[String]) -> Option<Module> {
         if let Some(short) = name.strip_prefix("ansible.builtin.") {
             return self.builtin(short);
         }
@@ -166,8 +204,8 @@ impl Catalog {
         if short.contains('.') {
             return self.in_collection(short);
         }
-        let mut listed = listed_collections(level).into_iter();
         listed
+            .iter()
             .find_map(|collection| self.in_collection(&format!("{collection}.{short}")))
             .or_else(|| self.own.borrow().get(short).copied().map(Module::Foreign))
             .or_else(|| self.builtin(short))

@@ -44,6 +44,10 @@ impl Collections {
     pub(super) fn locate<'n>(&self, full_name: &'n str) -> Option<(&'n str, &'n str, PathBuf)> {
         let (at, _) = full_name.match_indices('.').nth(1)?;
         let (collection, rest) = (&full_name[..at], &full_name[at + 1..]);
+        // A path such as `../app` has two dots too.
+        if collection.contains('/') || full_name.split('.').any(str::is_empty) {
+            return None;
+        }
         let folder = Path::new("ansible_collections").join(collection.replace('.', "/"));
         let found = self.search(|root| Some(root.join(&folder)).filter(|path| path.is_dir()))?;
         Some((collection, rest, found))

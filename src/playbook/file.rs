@@ -32,7 +32,7 @@ impl Reader<'_> {
     /// A playbook that is no file, such as the one play of an ad hoc command.
     pub fn single_play(&self, play: &Value, directory: &Path) -> Loaded<Playbook> {
         let path = directory.join("__adhoc_playbook__");
-        self.add_playbook_directory(directory);
+        self.catalog.add_playbook_directory(directory);
         Ok(Playbook {
             name: "__adhoc_playbook__".into(),
             plays: vec![self.play(play, &path, &Imported::default())?],
@@ -40,16 +40,11 @@ impl Reader<'_> {
         })
     }
 
-    fn add_playbook_directory(&self, directory: &Path) {
-        self.catalog.add_project(directory);
-        self.catalog.collections.add_playbook_directory(directory);
-    }
-
     /// Reads the last of `files`; the others are those that imported it.
     fn read_plays(&self, files: &mut Vec<PathBuf>, imported: &Imported, plays: &mut Vec<Play>) -> Loaded<()> {
         let file = files.last().expect("there is a file to read").clone();
         let directory = file.parent().unwrap_or(&file);
-        self.add_playbook_directory(directory);
+        self.catalog.add_playbook_directory(directory);
         let mut imported = imported.clone();
         imported.keywords.extend(collection_of(&file).map(|name| (Keyword::Collections, name.into())));
         let content = self.load(&file)?;
