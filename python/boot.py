@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import gc
 import importlib
+import importlib.machinery
 import json
 import os
 import signal
 import sys
 import types
+from typing import Any
 
 SUPPORTED = ((2, 18), (2, 21))
 
@@ -21,6 +23,24 @@ def complaint() -> str | None:
     if SUPPORTED[0] <= tuple(int(part) for part in version.split(".")[:2]) <= SUPPORTED[1]:
         return None
     return f"has ansible-core {version}, and 2.18 to 2.21 are supported"
+
+
+class Embedded:
+    """Imports the `controller` package from its sources, so that a run loads only the parts of Ansible that it uses."""
+
+    def __init__(self, sources: list[tuple[str, str]]) -> None:
+        self.sources = {"controller": "", **{f"controller.{name}": source for name, source in sources}}
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> importlib.machinery.ModuleSpec | None:
+        loader: Any = self
+        is_ours = name in self.sources
+        return importlib.machinery.ModuleSpec(name, loader, is_package="." not in name) if is_ours else None
+
+    def create_module(self, _spec: object) -> None:
+        return None
+
+    def exec_module(self, module: types.ModuleType) -> None:
+        exec(compile(self.sources[module.__name__], f"<runbook>/{module.__name__}", "exec"), vars(module))
 
 
 def main() -> None:
@@ -36,12 +56,8 @@ def main() -> None:
     writer.flush()
     if problem:
         return
-    package = sys.modules["controller"] = types.ModuleType("controller")
-    for name, source in sources:
-        module = sys.modules[f"controller.{name}"] = types.ModuleType(f"controller.{name}")
-        setattr(package, name, module)
-        exec(compile(source, f"<runbook>/{name}.py", "exec"), module.__dict__)
-    package.server.serve(reader, writer)
+    sys.meta_path.insert(0, Embedded(sources))
+    importlib.import_module("controller.server").serve(reader, writer)
 
 
 main()

@@ -7,6 +7,7 @@ child's process id, a line with its exit code and the sizes of its output, and t
 from __future__ import annotations
 
 import atexit
+import collections
 import contextlib
 import gc
 import importlib
@@ -43,6 +44,37 @@ def warm_up() -> None:
     gc.enable()
 
 
+def is_inert(name: str, tree: str) -> bool:
+    """Whether loading it before the fork changes nothing for a module: Python's own library, or an empty package."""
+    spec = getattr(sys.modules[name], "__spec__", None)
+    if spec is None or spec.name != name or not spec.origin:
+        return False
+    if spec.origin.startswith(tree):
+        return os.path.getsize(spec.origin) == 0
+    is_in_library = spec.origin.startswith(os.path.dirname(os.__file__) + os.sep) and "-packages" not in spec.origin
+    return is_in_library or spec.origin in ("built-in", "frozen")
+
+
+def notes_of(module: str, tree: str) -> str:
+    return os.path.join(tree, f"{module}.imports")
+
+
+def note_imports(module: str, tree: str, inherited: set[str]) -> None:
+    names = sorted(name for name in set(sys.modules) - inherited if is_inert(name, tree))
+    with open(notes_of(module, tree), "w") as notes:
+        notes.write(" ".join(names))
+
+
+def preload(module: str, tree: str) -> None:
+    """What a module imported the first time, later forks inherit."""
+    with contextlib.suppress(Exception), open(notes_of(module, tree)) as notes:
+        for name in notes.read().split():
+            package = name.rpartition(".")[0]
+            if not package or package in sys.modules:
+                importlib.import_module(name)
+    gc.freeze()
+
+
 def run_module(request: dict[str, Any], tree: str) -> None:
     basic: Any = importlib.import_module("ansible.module_utils.basic")
     basic._ANSIBLE_ARGS = request["arguments"].encode()
@@ -54,6 +86,7 @@ def run_module(request: dict[str, Any], tree: str) -> None:
 
 def be_child(request: dict[str, Any], tree: str) -> NoReturn:
     code = 1
+    inherited = set(sys.modules) if request["is_first"] else None
     try:
         os.chdir(request["directory"])
         run_module(request, tree)
@@ -73,6 +106,8 @@ def be_child(request: dict[str, Any], tree: str) -> NoReturn:
             atexit._run_exitfuncs()
             sys.stdout.flush()
             sys.stderr.flush()
+            if inherited:
+                note_imports(request["module"], tree, inherited)
         os._exit(code)
 
 
@@ -107,6 +142,7 @@ def serve(tree: str) -> None:
     # In place of the current folder, which `-c` puts first.
     sys.path[:] = [tree, *filter(None, sys.path)]
     at_start = stamp(tree)
+    runs: collections.Counter[str] = collections.Counter()
     for line in requests:
         request = json.loads(line)
         archives = [requests.read(size) for size in request["archives"]]
@@ -118,7 +154,11 @@ def serve(tree: str) -> None:
                 files.extractall(tree)
         if archives:
             warm_up()
-        run_forked(request, tree, requests, replies)
+        module = request["module"]
+        runs[module] += 1
+        if runs[module] == 2:
+            preload(module, tree)
+        run_forked({**request, "is_first": runs[module] == 1}, tree, requests, replies)
 
 
 if __name__ == "__main__":

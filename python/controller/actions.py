@@ -17,7 +17,7 @@ from ansible.plugins.action import ActionBase
 from ansible.plugins.connection import ConnectionBase
 
 from controller import channel
-from controller.channel import ask, operation
+from controller.channel import ask
 from controller.templating import tools_for
 from controller.variables import Variables
 
@@ -91,9 +91,8 @@ def run(plugin: str, name: str, arguments: dict[str, Any], keywords: dict[str, A
             action.cleanup()
 
 
-@operation
-def fork_for_action(plugin: str) -> dict[str, Any]:
-    """Says where the fork listens. It then serves `run_action`."""
+def fork(plugin: str) -> dict[str, Any]:
+    """Says where the fork listens. It then serves `run`."""
     loader.action_loader.get(str(plugin), class_only=True)
     _children.difference_update([child for child in _children if os.waitpid(child, os.WNOHANG)[0]])
     folder = tempfile.mkdtemp(prefix="runbook-action-")
@@ -112,7 +111,6 @@ def fork_for_action(plugin: str) -> dict[str, Any]:
                 os.unlink(path)
                 os.rmdir(folder)
             channel.attach(stream.makefile("rb"), stream.makefile("wb"))
-            channel.OPERATIONS["run_action"] = run
             channel.listen()
         finally:
             os._exit(0)

@@ -2,23 +2,16 @@
 
 from __future__ import annotations
 
+import importlib
 import json
 import traceback
-from collections.abc import Callable
 from typing import IO, Any
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError, AnsibleUndefinedVariable
 
 from controller.values import decode, encode
 
-OPERATIONS: dict[str, Callable[..., Any]] = {}
 _streams: list[IO[bytes]] = []
-
-
-def operation(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Lets runbook call a function by its name."""
-    OPERATIONS[function.__name__] = function
-    return function
 
 
 def attach(reader: IO[bytes], writer: IO[bytes]) -> None:
@@ -45,13 +38,27 @@ def listen() -> Any:
             return decode(content)
         if kind == "raise":
             raise (AnsibleConnectionFailure if content["unreachable"] else AnsibleError)(content["message"])
-        respond(OPERATIONS[content[0]], **decode(content[1]))
+        (respond if kind == "call" else obey)(*content)
     raise SystemExit
 
 
-def respond(function: Callable[..., Any], /, **arguments: Any) -> None:
+def perform(operation: str, arguments: Any) -> Any:
+    """An operation is a function of this package, named as in `modules.pack`."""
+    module, _, function = operation.partition(".")
+    return getattr(importlib.import_module(f"controller.{module}"), function)(**decode(arguments))
+
+
+def obey(operation: str, arguments: Any) -> None:
+    """For an order, whose end runbook does not wait for."""
     try:
-        result = encode(function(**arguments))
+        perform(operation, arguments)
+    except Exception:
+        tell("trace", traceback.format_exc())
+
+
+def respond(operation: str, arguments: Any) -> None:
+    try:
+        result = encode(perform(operation, arguments))
     except Exception as error:
         tell("trace", traceback.format_exc())
         undefined = isinstance(error, AnsibleUndefinedVariable)

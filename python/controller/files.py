@@ -7,7 +7,7 @@ from typing import Any
 from ansible.parsing import vault
 from ansible.parsing.dataloader import DataLoader
 
-from controller.channel import operation, tell
+from controller.channel import tell
 
 _secrets: list[tuple[str, Any]] = []
 
@@ -18,7 +18,6 @@ def new_loader() -> Any:
     return loader
 
 
-@operation
 def use_passwords(passwords: list[tuple[str, bytes]]) -> None:
     _secrets.extend((str(identity), vault.VaultSecret(password)) for identity, password in passwords)
     decrypt = vault.VaultLib.decrypt_and_get_vault_id
@@ -31,5 +30,7 @@ def use_passwords(passwords: list[tuple[str, bytes]]) -> None:
     vault.VaultLib.decrypt_and_get_vault_id = decrypt_and_tell
 
 
-if hasattr(vault, "VaultSecretsContext"):
-    vault.VaultSecretsContext.initialize(vault.VaultSecretsContext(_secrets))
+def offer_passwords() -> None:
+    """Since 2.19, a `!vault` value finds them by itself."""
+    if hasattr(vault, "VaultSecretsContext"):
+        vault.VaultSecretsContext.initialize(vault.VaultSecretsContext(_secrets))

@@ -11,11 +11,9 @@ from ansible.inventory.group import Group
 from ansible.inventory.host import Host
 from ansible.plugins.loader import inventory_loader, vars_loader
 
-from controller.channel import operation
 from controller.files import new_loader
 
 
-@operation
 def read_inventory(name: str, file: str) -> dict[str, Any]:
     """What the plugin finds, as an inventory script would print it."""
     plugin, data, file = inventory_loader.get(str(name)), InventoryData(), str(file)
@@ -42,7 +40,6 @@ def read_inventory(name: str, file: str) -> dict[str, Any]:
     return {**listing, "_meta": {"hostvars": own}}
 
 
-@operation
 def read_variables(folder: str, name: str, is_host: bool) -> list[Any]:
     """What each vars plugin but `host_group_vars` has for a host or a group."""
     entity = Host(str(name)) if is_host else Group(str(name))

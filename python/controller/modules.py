@@ -16,8 +16,6 @@ from ansible.executor import module_common
 from ansible.plugins.loader import action_loader, module_loader
 from ansible.release import __version__
 
-from controller.channel import operation
-
 BASIC = b"from ansible.module_utils.basic import *"
 
 
@@ -41,7 +39,6 @@ if hasattr(module_common, "_compile_module_ast"):
     scan_each_file_once()
 
 
-@operation
 def resolve(name: str) -> dict[str, str | None]:
     """The module's file, and the action plugin that stands in front of it."""
     found = module_loader.find_plugin_with_context(name, mod_type=".py")
@@ -78,7 +75,6 @@ def common_files() -> dict[str, bytes]:
     return imported_by("ansible.legacy.common", BASIC)[0]
 
 
-@operation
 def pack_common() -> dict[str, Any]:
     """What all modules share: code, and the arguments that Ansible adds from its settings."""
     arguments = {
@@ -93,7 +89,6 @@ def pack_common() -> dict[str, Any]:
     return {"archive": archive(common_files()), "arguments": arguments}
 
 
-@operation
 def pack(file: str) -> dict[str, Any]:
     path = Path(str(file))
     source = path.read_bytes().replace(module_common.REPLACER, BASIC)

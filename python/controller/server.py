@@ -10,12 +10,11 @@ from ansible.plugins import loader
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.display import Display
 
-from controller import channel
+from controller import channel, files
 
 _playbook_folders: list[str] = []
 
 
-@channel.operation
 def add_folders(folders: list[tuple[str, str]]) -> None:
     """A library holds modules. A project, the folder of a playbook or a role, may hold plugins and collections."""
     for kind, folder in folders:
@@ -45,5 +44,6 @@ def pass_on_messages() -> None:
 def serve(reader: IO[bytes], writer: IO[bytes]) -> None:
     channel.attach(reader, writer)
     pass_on_messages()
+    files.offer_passwords()
     loader.init_plugin_loader()
     channel.listen()

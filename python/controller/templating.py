@@ -11,7 +11,6 @@ from ansible.errors import AnsibleError
 from ansible.plugins import loader
 from ansible.template import Templar
 
-from controller.channel import operation
 from controller.files import new_loader
 from controller.variables import Variables
 
@@ -68,14 +67,12 @@ def find(kind: str, name: str) -> Any:
     return getattr(loader, f"{kind}_loader").get(str(name))
 
 
-@operation
 def is_own(kind: str, name: str) -> bool:
     """Whether a short name stands for the project's own filter or test, rather than for Ansible's."""
     plugin = find(kind, name)
     return plugin is not None and "/ansible/plugins/" not in plugin._original_path
 
 
-@operation
 def apply(kind: str, name: str, positional: list[Any], named: dict[str, Any]) -> Any:
     plugin = find(kind, name)
     if plugin is None:
@@ -91,7 +88,6 @@ def apply(kind: str, name: str, positional: list[Any], named: dict[str, Any]) ->
         return list(result) if isinstance(result, Iterator) else result
 
 
-@operation
 def lookup(name: str, positional: list[Any], named: dict[str, Any]) -> Any:
     variables = Variables()
     tools = tools_for(variables)

@@ -2,6 +2,7 @@
 
 mod diagnostic;
 mod display;
+pub mod folders;
 pub mod json;
 mod loader;
 mod map;

@@ -1,5 +1,6 @@
 //! A host's variables from the inventory and the files beside it, as shared maps in order of precedence.
 
+use std::collections::HashSet;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
@@ -24,6 +25,24 @@ impl Inventory {
     /// `inventory_file` and `inventory_dir`, and stay valid until the inventory changes.
     pub fn layers(&self, host: HostId, playbook_dirs: &[PathBuf], loader: &Loader) -> Result<Vec<Arc<Map>>> {
         self.layers_from(host, &self.source_dirs, playbook_dirs, loader)
+    }
+
+    /// Says that `layers` will be asked for these hosts, so that their vaults' keys are derived side by side.
+    /// Whatever is wrong with a file is left for `layers` to report.
+    pub fn expect_layers(&self, hosts: &[HostId], playbook_dirs: &[PathBuf], loader: &Loader) {
+        if loader.keyring().passwords().is_empty() {
+            return;
+        }
+        let mut seen = HashSet::new();
+        for &host in hosts {
+            let groups = [ALL].into_iter().chain(self.graph.groups_of(host)).filter(|&group| seen.insert(group));
+            let groups = groups.map(|group| (Subject::Group, &self.graph.group(group).name));
+            for (subject, name) in groups.chain([(Subject::Host, self.name(host))]) {
+                let folders = self.source_dirs.iter().chain(playbook_dirs);
+                let files = folders.flat_map(|folder| self.files.unread(folder, subject, name).unwrap_or_default());
+                files.flat_map(std::fs::read).for_each(|content| loader.keyring().expect(&content));
+            }
+        }
     }
 
     pub(super) fn layers_from(

@@ -5,6 +5,8 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
+
 use super::graph::{ALL, GroupId, UNGROUPED};
 use super::variable_files::Subject;
 use super::{HostId, Inventory};
@@ -35,7 +37,7 @@ pub struct Listing<'a> {
 
 /// Each host's variables and each group's content are shown only the first time.
 struct Progress {
-    allowed: HashSet<HostId>,
+    allowed: IndexSet<HostId>,
     shown_hosts: HashSet<HostId>,
     shown_groups: HashSet<GroupId>,
 }
@@ -102,7 +104,9 @@ impl Listing<'_> {
         if graph.group_ids().any(|id| graph.depth(id) > MAX_DEPTH) {
             return Err(Diagnostic::new(format!("groups that are nested more than {MAX_DEPTH} deep cannot be shown")));
         }
-        let allowed = self.inventory.select(&["all"])?.into_iter().collect();
+        let hosts = self.inventory.select(&["all"])?;
+        self.inventory.expect_layers(&hosts, self.playbook_dirs, self.loader);
+        let allowed = hosts.into_iter().collect();
         Ok(Progress { allowed, shown_hosts: HashSet::new(), shown_groups: HashSet::new() })
     }
 

@@ -23,7 +23,6 @@ use indexmap::IndexSet;
 pub use address::split_port;
 pub use graph::HostId;
 pub use listing::Listing;
-pub use variable_files::variable_files;
 
 use crate::data::{Map, Result, Value};
 use crate::settings::Settings;

@@ -1,6 +1,6 @@
 //! The files in `group_vars` and `host_vars`. Each folder is listed once, and each file is read once.
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::plugins;
 use crate::clients::python;
-use crate::data::{Diagnostic, Kind, Loader, Map, Result, warn};
+use crate::data::{Diagnostic, Kind, Loader, Map, Result, folders, warn};
 use crate::settings::{Settings, short_name};
 
 #[derive(Clone, Copy)]
@@ -58,17 +58,8 @@ impl VariableFiles {
 
     /// One map for each file that the group or host has below `parent`, and then for each vars plugin.
     pub fn load(&self, parent: &Path, subject: Subject, name: &Arc<str>, loader: &Loader) -> Result<Vec<Arc<Map>>> {
-        // A chroot's name is a path, and must not be taken for that of its variables.
-        if name.starts_with('/') {
-            return Ok(Vec::new());
-        }
-        let mut folders = self.folders.borrow_mut();
-        if !folders.contains_key(parent.as_os_str()) {
-            let listed = [Folder::list(parent.join("group_vars"))?, Folder::list(parent.join("host_vars"))?];
-            folders.insert(parent.into(), listed);
-        }
-        let folder = &mut folders.get_mut(parent.as_os_str()).expect("it was just listed")[subject as usize];
-        let mut maps = if self.enabled { self.read_files(folder, name, loader)? } else { Vec::new() };
+        let Some(mut folder) = self.folder(parent, subject, name)? else { return Ok(Vec::new()) };
+        let mut maps = self.read_files(&mut folder, name, loader)?;
         if self.has_plugins || python::has_vars_plugins() {
             if !folder.from_plugins.contains_key(name) {
                 folder.from_plugins.insert(name.clone(), plugins::variables(parent, subject, name, loader)?);
@@ -78,21 +69,48 @@ impl VariableFiles {
         Ok(maps)
     }
 
+    /// The files that `load` would still have to read.
+    pub fn unread(&self, parent: &Path, subject: Subject, name: &Arc<str>) -> Result<Vec<PathBuf>> {
+        let folder = self.folder(parent, subject, name)?.filter(|folder| !folder.loaded.contains_key(name));
+        folder.map_or(Ok(Vec::new()), |folder| self.find_files(&folder, name))
+    }
+
+    /// None for a chroot, whose name is a path and must not be taken for that of its variables.
+    fn folder(&self, parent: &Path, subject: Subject, name: &str) -> Result<Option<RefMut<'_, Folder>>> {
+        if name.starts_with('/') {
+            return Ok(None);
+        }
+        let mut folders = self.folders.borrow_mut();
+        if !folders.contains_key(parent.as_os_str()) {
+            let listed = [Folder::list(parent.join("group_vars"))?, Folder::list(parent.join("host_vars"))?];
+            folders.insert(parent.into(), listed);
+        }
+        Ok(RefMut::filter_map(folders, |all| Some(&mut all.get_mut(parent.as_os_str())?[subject as usize])).ok())
+    }
+
+    fn may_be_unlisted(&self, name: &Arc<str>) -> bool {
+        name.contains('/') || self.new_names.contains(name)
+    }
+
+    fn find_files(&self, folder: &Folder, name: &Arc<str>) -> Result<Vec<PathBuf>> {
+        let may_be_unlisted = self.may_be_unlisted(name);
+        let found = std::iter::once("")
+            .chain(self.extensions.iter().map(String::as_str))
+            .map(|extension| format!("{name}{extension}"))
+            .filter(|file| self.enabled && (may_be_unlisted || folder.listing.contains(OsStr::new(file))))
+            .map(|file| folder.path.join(file))
+            .find(|path| path.exists());
+        found.map_or(Ok(Vec::new()), |path| folders::variable_files(&path, &self.extensions))
+    }
+
     fn read_files(&self, folder: &mut Folder, name: &Arc<str>, loader: &Loader) -> Result<Vec<Arc<Map>>> {
-        let maybe_unlisted = name.contains('/') || self.new_names.contains(name);
-        if folder.listing.is_empty() && !maybe_unlisted {
+        if folder.listing.is_empty() && !self.may_be_unlisted(name) {
             return Ok(Vec::new());
         }
         if let Some(maps) = folder.loaded.get(name) {
             return Ok(maps.clone());
         }
-        let found = std::iter::once("")
-            .chain(self.extensions.iter().map(String::as_str))
-            .map(|extension| format!("{name}{extension}"))
-            .filter(|file| maybe_unlisted || folder.listing.contains(OsStr::new(file)))
-            .map(|file| folder.path.join(file))
-            .find(|path| path.exists());
-        let files = found.map_or(Ok(Vec::new()), |path| files_below(&path, &self.extensions))?;
+        let files = self.find_files(folder, name)?;
         let maps: Vec<_> = files.iter().filter_map(|file| load_map(file, loader).transpose()).collect::<Result<_>>()?;
         folder.loaded.insert(name.clone(), maps.clone());
         Ok(maps)
@@ -123,36 +141,4 @@ fn load_map(file: &Path, loader: &Loader) -> Result<Option<Arc<Map>>> {
             .error(format!("a file of variables must hold a mapping, not a {}", value.type_name()))
             .help("write each variable as 'name: value'")),
     }
-}
-
-/// The file itself, or the files of variables at any depth in the folder, in the order in which they apply.
-pub fn variable_files(path: &Path) -> Result<Vec<PathBuf>> {
-    files_below(path, &[".yml", ".yaml", ".json"])
-}
-
-fn files_below(path: &Path, extensions: &[impl AsRef<str>]) -> Result<Vec<PathBuf>> {
-    let is_wanted = |path: &Path| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let fits = || extensions.iter().any(|extension| name.ends_with(extension.as_ref())) && path.is_file();
-        !name.starts_with('.') && !name.ends_with('~') && (!name.contains('.') || fits())
-    };
-    Ok(walk(path, &is_wanted)?.into_iter().filter(|path| !path.is_dir()).collect())
-}
-
-/// The files and empty folders in a tree, sorted by name. What is not wanted is neither listed nor entered.
-pub fn walk(root: &Path, is_wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
-    let entries = walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
-    let mut files: Vec<PathBuf> = Vec::new();
-    for entry in entries.filter_entry(|entry| entry.depth() == 0 || is_wanted(entry.path())) {
-        match entry {
-            Ok(entry) => {
-                files.pop_if(|last| entry.path().parent() == Some(last));
-                files.push(entry.into_path());
-            }
-            // A dangling link, such as an editor's lock file.
-            Err(error) if error.depth() > 0 && error.path().is_some_and(|path| !path.exists()) => {}
-            Err(error) => return Err(Diagnostic::new(format!("cannot list {}: {error}", root.display()))),
-        }
-    }
-    Ok(files)
 }

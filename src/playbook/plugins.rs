@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::Collections;
 use crate::clients::python::{self, Conversation, Reach};
-use crate::data::{Map, Result, Value};
+use crate::data::{Map, Result, Value, warn};
 use crate::template::{PluginKind, Plugins, Scope, Templar};
 
 pub struct PythonPlugins {
@@ -27,8 +27,10 @@ impl PythonPlugins {
     }
 
     pub fn add_folder(&self, kind: PluginKind, folder: &Path) {
-        self.files.borrow_mut()[kind as usize].extend(python_files(folder));
-        self.overrides.borrow_mut()[kind as usize].clear();
+        for file in python_files(folder) {
+            self.files.borrow_mut()[kind as usize].push(file);
+            self.overrides.borrow_mut()[kind as usize].clear();
+        }
     }
 
     pub fn named(&self) -> BTreeMap<String, String> {
@@ -65,9 +67,15 @@ impl PythonPlugins {
         let keys = [format!("'{name}':"), format!("\"{name}\":"), format!(" {name}={name}")];
         let may_define =
             |file: &PathBuf| Some(text_of(file)).is_some_and(|text| keys.iter().any(|key| text.contains(key)));
-        let question = Map::new().with("kind", kind.noun()).with("name", name);
-        self.files.borrow()[kind as usize].iter().any(may_define)
-            && python::call("is_own", question).is_ok_and(|is_own| is_own.is_truthy())
+        let Some(file) = self.files.borrow()[kind as usize].iter().find(|file| may_define(file)).cloned() else {
+            return false;
+        };
+        let answer = python::call("templating.is_own", Map::new().with("kind", kind.noun()).with("name", name));
+        answer.map(|is_own| is_own.is_truthy()).unwrap_or_else(|error| {
+            let (noun, file) = (kind.noun(), file.display());
+            warn(error.context(format!("the native {noun} '{name}' is used, though {file} may replace it")));
+            false
+        })
     }
 }
 
@@ -105,8 +113,8 @@ impl Plugins for PythonPlugins {
         let mut conversation = Conversation::new(within.map(|(templar, scope)| Reach { templar, scope }));
         let call = Map::new().with("name", name).with("positional", arguments.0).with("named", arguments.1);
         let result = match kind {
-            PluginKind::Lookup => python::converse(&mut conversation, "lookup", call),
-            _ => python::converse(&mut conversation, "apply", call.with("kind", kind.noun())),
+            PluginKind::Lookup => python::converse(&mut conversation, "templating.lookup", call),
+            _ => python::converse(&mut conversation, "templating.apply", call.with("kind", kind.noun())),
         };
         Ok(result?.marked(conversation.marks()))
     }

@@ -7,9 +7,9 @@ use super::catalog::listed_collections;
 use super::file::suggest_sibling;
 use super::reader::{Loaded, expect_variables};
 use super::{Level, LoadError, Reader};
-use crate::data::{Map, Value, path};
+use crate::data::{Map, Value, folders, path};
 
-const EXTENSIONS: [&str; 4] = [".yml", ".yaml", ".json", ""];
+const EXTENSIONS: [&str; 3] = [".yml", ".yaml", ".json"];
 
 pub(super) struct RoleFolder<'a> {
     reader: Reader<'a>,
@@ -72,7 +72,7 @@ impl RoleFolder<'_> {
     pub fn variables(&self, subfolder: &str, chosen: Option<&Value>) -> Loaded<Arc<Map>> {
         let Some(path) = self.locate(subfolder, chosen, Path::exists)? else { return Ok(Arc::default()) };
         let mut merged: Option<Arc<Map>> = None;
-        for file in crate::inventory::variable_files(&path)? {
+        for file in folders::variable_files(&path, &EXTENSIONS)? {
             let vars = expect_variables(&self.reader.load(&file)?, &format!("a role's {subfolder} file"))?;
             match (&mut merged, vars) {
                 (Some(merged), Some(vars)) => self.reader.settings.hash_behaviour.combine(Arc::make_mut(merged), &vars),
@@ -106,6 +106,7 @@ impl RoleFolder<'_> {
     fn spelling(&self, subfolder: &str, name: &str, fits: fn(&Path) -> bool) -> Option<PathBuf> {
         EXTENSIONS
             .iter()
+            .chain(&[""])
             .map(|extension| self.path.join(subfolder).join(format!("{name}{extension}")))
             .find(|path| fits(path))
     }

@@ -94,6 +94,16 @@ fn programs_and_checks_need_no_python() {
 }
 
 #[test]
+fn a_filter_that_cannot_replace_a_native_one_is_named() {
+    let user = User::new("/no/python");
+    fs::create_dir(user.home.path().join("filter_plugins")).unwrap();
+    user.write("filter_plugins/mine.py", "FILTERS = {'upper': str.lower}");
+    user.write("site.yml", r#"- {hosts: localhost, gather_facts: false, tasks: [debug: {msg: "{{ 'a' | upper }}"}]}"#);
+    let output = user.run("~/site.yml", 0);
+    assert!(output.contains("the native filter 'upper' is used") && output.contains("mine.py"), "{output}");
+}
+
+#[test]
 fn a_binary_module_reads_a_file_of_json() {
     let user = User::new("/no/python");
     fs::create_dir(user.home.path().join("library")).unwrap();

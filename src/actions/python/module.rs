@@ -41,7 +41,9 @@ pub async fn run(
         let arguments = as_json(Map::new().with("ANSIBLE_MODULE_ARGS", arguments));
         (&PYTHON, call.with("module", &*packed.import).with("profile", &*packed.profile).with("arguments", arguments))
     } else {
-        let pair = |(name, value): (&Value, &Value)| format!("{name}={} ", shell_words::quote(&value.to_text()));
+        // A shell module reads these with `.`, so a name must no more become syntax than a value.
+        let word = |text: &Value| shell_words::quote(&text.to_text());
+        let pair = |(name, value): (&Value, &Value)| format!("{}={} ", word(name), word(value));
         let arguments =
             if packed.style == Style::KeyValue { arguments.iter().map(pair).collect() } else { as_json(arguments) };
         let call = call.with("name", &*file.file_name().unwrap_or_default().to_string_lossy());

@@ -67,7 +67,7 @@ impl Packer {
         if let Some(known) = self.resolved.borrow().get(name) {
             return Ok(known.clone());
         }
-        let found = python::call("resolve", Map::new().with("name", name))?;
+        let found = python::call("modules.resolve", Map::new().with("name", name))?;
         let part = |key| found.get(key).and_then(Value::as_str);
         let resolved = Resolved { file: part("file").map(Into::into), action: part("action").map(Into::into) };
         self.resolved.borrow_mut().insert(name.into(), resolved.clone());
@@ -97,7 +97,7 @@ impl Packer {
             }
             Style::Python => {
                 let common = self.common.get_or_init(pack_common).as_ref().map_err(Clone::clone)?;
-                let own = python::call("pack", Map::new().with("file", &*file.to_string_lossy()))?;
+                let own = python::call("modules.pack", Map::new().with("file", &*file.to_string_lossy()))?;
                 let part = |key| own.get(key).map(Value::to_string).unwrap_or_default();
                 (packed.import, packed.profile, packed.settings) =
                     (part("name"), part("profile"), common.settings.clone());
@@ -114,7 +114,7 @@ impl Packer {
 }
 
 fn pack_common() -> Result<Common> {
-    let common = python::call("pack_common", Map::new())?;
+    let common = python::call("modules.pack_common", Map::new())?;
     let settings = common.get("arguments").and_then(Value::as_map).cloned().unwrap_or_default();
     Ok(Common { code: Code::from_archive(&common)?, settings })
 }

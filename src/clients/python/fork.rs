@@ -18,11 +18,11 @@ pub struct Fork {
 impl Fork {
     /// Starts the plugin. `next` then tells what it wants.
     pub async fn start(conversation: &mut Conversation<'_>, plugin: &str, arguments: Map) -> Result<Fork> {
-        let forked = super::call("fork_for_action", Map::new().with("plugin", plugin))?;
+        let forked = super::call("actions.fork", Map::new().with("plugin", plugin))?;
         let socket = forked.get("socket").map(Value::to_text).unwrap_or_default();
         let process = forked.get("process").and_then(Value::as_int).and_then(|id| Pid::from_raw(id.try_into().ok()?));
         let mut fork = Fork { stream: BufReader::new(UnixStream::connect(&*socket).await.map_err(lost)?), process };
-        fork.say(&conversation.call("run_action", arguments.with("plugin", plugin))).await?;
+        fork.say(&conversation.call("actions.run", arguments.with("plugin", plugin))).await?;
         Ok(fork)
     }
 

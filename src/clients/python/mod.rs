@@ -12,6 +12,8 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::Command;
 
+use serde_json::json;
+
 pub use conversation::{Conversation, Heard, Raised, Reach};
 pub use fork::Fork;
 pub use location::{is_chosen, locate, private_environment};
@@ -19,6 +21,7 @@ pub use location::{is_chosen, locate, private_environment};
 use crate::data::vault::Password;
 use crate::data::{Diagnostic, Kind, Loader, Map, Result, Value};
 use crate::modules::python::PREAMBLE;
+use codec::Codec;
 
 macro_rules! sources {
     ($($name:literal)*) => {
@@ -27,7 +30,6 @@ macro_rules! sources {
 }
 
 const BOOT: &str = include_str!("../../../python/boot.py");
-/// Each imports only those before it.
 const SOURCES: [(&str, &str); 9] =
     sources!("values" "channel" "files" "variables" "modules" "templating" "actions" "inventory" "server");
 
@@ -37,6 +39,7 @@ struct Side {
     /// The folders that the process has not been told of yet, each with its kind.
     untold: RefCell<Vec<Value>>,
     has_passwords: Cell<bool>,
+    expects_modules: Cell<bool>,
     has_vars_plugins: Cell<bool>,
 }
 
@@ -81,6 +84,14 @@ pub fn start() -> Result<()> {
     SIDE.with(|side| side.stream().map(drop))
 }
 
+/// The same, and has it go on to scan the library that all modules share, while earlier tasks run.
+pub fn start_for_modules() -> Result<()> {
+    SIDE.with(|side| {
+        side.tell_folders()?;
+        if side.expects_modules.replace(true) { Ok(()) } else { side.order("modules.common_files", Map::new()) }
+    })
+}
+
 /// Lets plugins read vaulted files.
 pub fn share_passwords(loader: &Loader) -> Result<()> {
     let passwords = loader.keyring().passwords();
@@ -89,10 +100,10 @@ pub fn share_passwords(loader: &Loader) -> Result<()> {
     }
     let pair =
         |password: &Password| Value::from(vec![password.id().into(), Kind::Bytes(password.secret().into()).into()]);
-    call("use_passwords", Map::new().with("passwords", passwords.iter().map(pair).collect::<Value>())).map(drop)
+    call("files.use_passwords", Map::new().with("passwords", passwords.iter().map(pair).collect::<Value>())).map(drop)
 }
 
-/// Calls a function of `python/controller`.
+/// Calls a function of `python/controller`, named as in `modules.pack`.
 pub fn call(operation: &str, arguments: Map) -> Result<Value> {
     converse(&mut Conversation::new(None), operation, arguments)
 }
@@ -100,10 +111,8 @@ pub fn call(operation: &str, arguments: Map) -> Result<Value> {
 /// The same for one that may read variables. Rendering those may call Python in turn.
 pub fn converse(conversation: &mut Conversation, operation: &str, arguments: Map) -> Result<Value> {
     SIDE.with(|side| {
-        let (stream, untold) = (side.stream()?, side.untold.take());
-        if !untold.is_empty() {
-            call("add_folders", Map::new().with("folders", untold))?;
-        }
+        let stream = side.stream()?;
+        side.tell_folders()?;
         let mut saying = Some(conversation.call(operation, arguments));
         loop {
             let line = exchange(&mut stream.borrow_mut(), &saying.take().unwrap_or_default()).map_err(lost)?;
@@ -122,6 +131,18 @@ impl Side {
     fn stream(&self) -> Result<&RefCell<BufReader<UnixStream>>> {
         self.stream.get_or_init(|| launch(locate()?).map(RefCell::new)).as_ref().map_err(Clone::clone)
     }
+
+    fn tell_folders(&self) -> Result<()> {
+        self.stream()?;
+        let untold = self.untold.take();
+        if untold.is_empty() { Ok(()) } else { self.order("server.add_folders", Map::new().with("folders", untold)) }
+    }
+
+    /// A call that gets no answer, and is carried out before any later one.
+    fn order(&self, operation: &str, arguments: Map) -> Result<()> {
+        let line = format!("{}\n", json!({"order": [operation, Codec::default().encode(&arguments.into())]}));
+        self.stream()?.borrow().get_ref().write_all(line.as_bytes()).map_err(lost)
+    }
 }
 
 /// The process ends when its input does.
@@ -132,7 +153,7 @@ fn launch(python: &Path) -> Result<BufReader<UnixStream>> {
         let mut child = Command::new(python).args(["-c", PREAMBLE, BOOT]).stdin(OwnedFd::from(theirs)).spawn()?;
         std::thread::Builder::new().spawn(move || child.wait())?;
         let mut stream = BufReader::new(ours);
-        let greeting = exchange(&mut stream, &format!("{}\n", serde_json::json!(SOURCES)))?;
+        let greeting = exchange(&mut stream, &format!("{}\n", json!(SOURCES)))?;
         Ok((stream, serde_json::from_str::<Option<String>>(&greeting)?))
     };
     match greet() {

@@ -3,10 +3,18 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::{LazyLock, Mutex};
+
+use indexmap::IndexSet;
 
 use super::Password;
 use super::envelope::{DEFAULT_ID, Envelope, is_encrypted};
 use crate::data::{Diagnostic, Result, path, warn};
+use crate::wire::lock;
+
+/// How many keys can be derived beside the one that is needed, at no cost in time.
+static SPARE_CORES: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(0, |cores| cores.get().min(8) - 1));
 
 /// Shows a question and reads the answer without echo.
 pub type Prompt<'a> = &'a dyn Fn(&str) -> Result<String>;
@@ -32,6 +40,8 @@ pub struct Keyring {
     passwords: Vec<Password>,
     default_id: Option<String>,
     match_ids: bool,
+    /// The salts of vaults that may be opened soon, in the likely order.
+    expected: Mutex<IndexSet<Vec<u8>>>,
 }
 
 pub struct Opened<'a> {
@@ -51,7 +61,7 @@ impl Keyring {
     /// A source that fails is only a warning, as long as another gives a password.
     pub fn collect(sources: &PasswordSources, prompt: Prompt) -> Result<Keyring> {
         let mut keyring =
-            Keyring { passwords: Vec::new(), default_id: sources.default_id.clone(), match_ids: sources.match_ids };
+            Keyring { default_id: sources.default_id.clone(), match_ids: sources.match_ids, ..Keyring::default() };
         let default_id = keyring.default_id().to_owned();
         let labelled = sources.ids.iter().map(|source| source.split_once('@').unwrap_or(("", source)));
         let mut failures = Vec::new();
@@ -82,6 +92,26 @@ impl Keyring {
         &self.passwords
     }
 
+    /// Notes content that may be decrypted soon, if it is a vault.
+    pub fn expect(&self, content: &[u8]) {
+        if !self.passwords.is_empty()
+            && let Ok(envelope) = Envelope::parse(content)
+        {
+            lock(&self.expected).insert(envelope.salt);
+        }
+    }
+
+    /// Deriving a key is slow, so those of the vaults that are expected next are derived at the same time.
+    fn open(&self, password: &Password, envelope: &Envelope) -> Option<Vec<u8>> {
+        if !password.has_keys(&envelope.salt) {
+            let expected = lock(&self.expected);
+            let later = expected.get_index_of(&envelope.salt).map_or(expected.len(), |at| at + 1);
+            let next = expected[later..].iter().take(*SPARE_CORES).filter(|salt| !password.has_keys(salt));
+            password.prepare(&envelope.salt, &next.cloned().collect::<Vec<_>>());
+        }
+        password.open(envelope)
+    }
+
     pub fn decrypt(&self, vault: &[u8]) -> Result<Opened<'_>> {
         let envelope = Envelope::parse(vault)?;
         if self.passwords.is_empty() {
@@ -93,7 +123,7 @@ impl Keyring {
         named
             .into_iter()
             .chain(others.into_iter().filter(|_| !self.match_ids))
-            .find_map(|password| Some(Opened { plaintext: password.open(&envelope)?, id: id.into(), password }))
+            .find_map(|password| Some(Opened { plaintext: self.open(password, &envelope)?, id: id.into(), password }))
             .ok_or_else(|| Diagnostic::new("Decryption failed (no vault secrets were found that could decrypt)."))
     }
 

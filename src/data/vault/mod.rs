@@ -24,6 +24,7 @@ pub struct Vaulted {
 
 impl Vaulted {
     pub fn new(ciphertext: String, keyring: Arc<Keyring>, origin: Option<Origin>) -> Vaulted {
+        keyring.expect(ciphertext.as_bytes());
         Vaulted { ciphertext, keyring, origin, plaintext: OnceLock::new() }
     }
 

@@ -1,13 +1,14 @@
 //! One vault password and the cipher: PBKDF2, AES-256 in counter mode, and an HMAC of the ciphertext.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use ctr::cipher::{KeyIvInit, StreamCipher};
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
 use super::envelope::{DEFAULT_ID, Envelope};
+use crate::wire::lock;
 
 const ROUNDS: u32 = 10_000;
 const BLOCK: usize = 16;
@@ -60,11 +61,27 @@ impl Password {
         Some(plaintext)
     }
 
+    pub(super) fn has_keys(&self, salt: &[u8]) -> bool {
+        lock(&self.derived).contains_key(salt)
+    }
+
+    /// Derives the keys for several salts in the time of one. A thread that cannot start is no loss.
+    pub(super) fn prepare(&self, salt: &[u8], others: &[Vec<u8>]) {
+        std::thread::scope(|scope| {
+            for other in others {
+                let _ = std::thread::Builder::new().spawn_scoped(scope, || self.keys(other));
+            }
+            self.keys(salt);
+        });
+    }
+
     fn keys(&self, salt: &[u8]) -> Keys {
-        let mut derived = self.derived.lock().unwrap_or_else(PoisonError::into_inner);
-        *derived
-            .entry(salt.into())
-            .or_insert_with(|| Keys(pbkdf2::pbkdf2_hmac_array::<Sha256, 80>(&self.secret, salt, ROUNDS)))
+        if let Some(keys) = lock(&self.derived).get(salt) {
+            return *keys;
+        }
+        let keys = Keys(pbkdf2::pbkdf2_hmac_array::<Sha256, 80>(&self.secret, salt, ROUNDS));
+        lock(&self.derived).insert(salt.into(), keys);
+        keys
     }
 }
 

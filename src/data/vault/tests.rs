@@ -76,3 +76,13 @@ fn a_new_password_is_asked_for_twice() {
     assert_eq!(Keyring::collect(&sources, &changing).err().unwrap().message, "Passwords do not match");
     assert_eq!(asked.take(), ["New vault password (dev): ", "Confirm new vault password (dev): "]);
 }
+
+#[test]
+fn expected_vaults_open_in_any_order_and_with_their_own_passwords() {
+    let (right, wrong) = (Password::new("", "right"), Password::new("", "wrong"));
+    let vaults = [(&right, "a"), (&wrong, "b"), (&right, "c")].map(|(key, text)| key.encrypt(text.as_bytes(), None));
+    let keyring = Keyring::from(right.renamed(""));
+    vaults.iter().for_each(|vault| keyring.expect(vault.as_bytes()));
+    let opened = [1, 0, 2].map(|at| keyring.decrypt(vaults[at].as_bytes()).ok().map(|opened| opened.plaintext));
+    assert_eq!(opened, [None, Some(b"a".into()), Some(b"c".into())]);
+}

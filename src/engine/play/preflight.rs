@@ -32,7 +32,10 @@ impl Engine {
             let hosts =
                 if play.hosts.as_items().iter().any(is_template) { Vec::new() } else { self.hosts_as_written(play) };
             let place = Rc::new(Place::new(&play.level, None, None));
-            for host in hosts.iter().filter(|_| purpose == Purpose::Running) {
+            let reading = if purpose == Purpose::Running { &hosts[..] } else { &[] };
+            let folders = std::slice::from_ref(&play.level.play.directory);
+            self.store.inventory().expect_layers(reading, folders, self.templar().loader());
+            for host in reading {
                 TaskVars::new(&self.store, &place, Subject::Host(*host)).map_err(LoadError::from)?;
             }
             let mut is_certain = (purpose == Purpose::Checking || !hosts.is_empty())
@@ -117,7 +120,8 @@ impl Engine {
             true => "a plugin in this task".into(),
             false => return Ok(()),
         };
-        let ready = if stops_its_host(task) { python::start() } else { python::locate().map(drop) };
+        let start = if is_python { python::start_for_modules } else { python::start };
+        let ready = if stops_its_host(task) { start() } else { python::locate().map(drop) };
         ready.map_err(|error| error.context(format!("{what} needs Ansible's Python library")).at(task.action.origin))
     }
 

@@ -37,7 +37,6 @@ impl Graph {
         };
         let grew = size(self) != before;
         if grew {
-            self.depths.take();
             self.groups_value.take();
         }
         Ok(changed || grew)

@@ -1,5 +1,6 @@
 //! The `constructed` plugin: variables and groups computed from the hosts that earlier sources defined.
 
+use std::cell::LazyCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -75,8 +76,9 @@ impl<'a> Constructor<'a> {
 
     /// Unless `strict` is set, a filter that cannot be evaluated lets the host pass with a warning.
     pub fn all_hold(&self, filters: &[Value], variables: &Arc<Map>) -> Result<bool> {
+        let scope = LazyCell::new(|| self.scope(std::slice::from_ref(variables)));
         for filter in filters {
-            match self.templar.evaluate(filter, &self.scope(std::slice::from_ref(variables))) {
+            match self.templar.evaluate(filter, &scope) {
                 Ok(verdict) if !verdict.is_truthy() => return Ok(false),
                 Ok(_) => {}
                 Err(error) if self.strict => return Err(error),
@@ -87,7 +89,7 @@ impl<'a> Constructor<'a> {
     }
 
     pub fn compose(&self, name: &Arc<str>, layers: &[Arc<Map>], definitions: &mut Vec<Definition>) -> Result<Arc<Map>> {
-        let scope = self.scope(layers);
+        let scope = LazyCell::new(|| self.scope(layers));
         let mut composed = Map::new();
         for (variable, expression) in self.compose.iter() {
             if let Some(value) = self.tolerate(self.templar.evaluate(expression, &scope))? {

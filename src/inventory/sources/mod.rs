@@ -12,10 +12,9 @@ use std::sync::Arc;
 
 use super::definition::Definition;
 use super::graph::Graph;
-use super::variable_files::walk;
 use super::{Inventory, address, plugins};
 use crate::compat::regex::Regex;
-use crate::data::{Diagnostic, Kind, Map, Result, Source, Value, path, warn};
+use crate::data::{Diagnostic, Kind, Map, Result, Source, Value, folders, path, warn};
 use crate::settings::{Settings, short_name};
 use crate::template::Templar;
 
@@ -239,7 +238,7 @@ fn files_in(folder: &Path, settings: &Settings) -> Result<Vec<PathBuf>> {
         Regex::new(pattern).map_err(|error| Diagnostic::new(format!("invalid inventory ignore pattern: {error}")))
     };
     let patterns: Vec<_> = settings.inventory_ignore_patterns.iter().map(compile).collect::<Result<_>>()?;
-    walk(folder, &|path| {
+    folders::walk(folder, &|path| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         !name.starts_with('.')
             && !matches!(&*name, "host_vars" | "group_vars" | "vars_plugins")

@@ -14,4 +14,5 @@
         that:
           - without_package.parent != with_package.parent
           - before.parent == after.parent
+          - after.was_preloaded and not before.was_preloaded and not after.was_touched
           - (lookup('env', 'HOME') ~ '/survived') is not exists

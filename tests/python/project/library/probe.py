@@ -21,6 +21,8 @@ if do == "linger":
     open(module.params["path"], "w").close()
 if do == "warn":
     module.warn("mind this")
+was_preloaded = "colorsys" in sys.modules
+__import__("colorsys")
 was_touched = hasattr(sys, "touched")
 sys.touched = True
 module.exit_json(
@@ -31,6 +33,7 @@ module.exit_json(
     color=os.environ.get("COLOR"),
     parent=os.getppid(),
     was_touched=was_touched,
+    was_preloaded=was_preloaded,
     template="{" + "{ 6 * 7 }}",
     diff={"before": "old\n", "after": "new\n"},
 )
