@@ -13,8 +13,7 @@ pub static PACKAGE: Action = Action {
 async fn run(invocation: &Invocation<'_>) -> Result<TaskResult, ActionError> {
     let mut fields = invocation.fields();
     if fields.get("use").is_none_or(|manager| manager == "auto")
-        && let Some(written) = invocation.scope.get("ansible_package_use")
-        && let Some(manager) = invocation.templar.render(&written, invocation.scope)?
+        && let Some(manager) = invocation.variable("ansible_package_use")?
     {
         fields.insert("use".into(), (&manager).into());
     }

@@ -20,6 +20,14 @@ fn the_cloned_boot_disk_is_kept_and_never_shrunk() {
 }
 
 #[test]
+fn a_name_never_becomes_a_property_or_a_path() {
+    let lab = Simulator::start();
+    lab.web("storage: 'nas:1,ro=1', disks: {scsi1: {size: 1}}").refuses("is not the name of a storage");
+    lab.web("cloud_init: {storage: 'nas:1,ro=1'}").refuses("is not the name of a storage");
+    lab.vm_task("vmid: 200, node: '..'").refuses("'..' is not the name of a node");
+}
+
+#[test]
 fn the_cloud_init_drive_is_neither_lost_nor_doubled() {
     let lab = Simulator::start();
     let drives = |id| lab.vm(id).config.into_iter().filter(|it| it.1.contains("cloudinit")).collect::<Vec<_>>();

@@ -161,10 +161,10 @@ impl Batch<'_> {
         }
         let address = Address::new(&cluster.await_resource(version, kind, by).await?, namespace, name);
         let (object, live) = (placed(&manifest.object, &address), self.live(&address, seen).await?);
-        let mut pace = by.pace();
+        let mut patience = by.patience();
         loop {
             match cluster.apply(&address, &object, live.as_ref(), self.force).await {
-                Err(error) if error.to_string().contains("failed calling webhook") && pace.pause().await => {}
+                Err(error) if error.to_string().contains("failed calling webhook") && patience.wait().await => {}
                 applied => return Ok(cluster.noted(Change::new(address, live, Some(applied?)))),
             }
         }

@@ -31,7 +31,20 @@ type Resources = Rc<[Rc<Resource>]>;
 type Listing = Mutex<Option<(Instant, Resources)>>;
 
 #[derive(Default)]
-pub(super) struct Groups(RefCell<HashMap<String, Rc<Listing>>>);
+pub(super) struct Groups {
+    listings: RefCell<HashMap<String, Rc<Listing>>>,
+    named: RefCell<HashMap<Naming, Rc<Resource>>>,
+}
+
+/// A group version, if one is given, and some name of a kind.
+type Naming = (Option<String>, String);
+
+impl Groups {
+    /// Makes `find_resource` ask the server again.
+    pub fn forget(&self) {
+        self.named.take();
+    }
+}
 
 impl Resource {
     /// A kind that the server does not have, for naming an object that a dry run expects.
@@ -74,7 +87,7 @@ impl Cluster {
 
     /// Waits for a kind that a CRD or an operator has yet to register. A CRD is listed only once it is established.
     pub(super) async fn await_resource(&self, api_version: &str, kind: &str, by: Deadline) -> Result<Rc<Resource>> {
-        let (mut pace, mut since) = (by.pace(), None);
+        let (mut patience, mut since) = (by.patience(), None);
         loop {
             let served = self.served(api_version, since).await;
             since = Some(Instant::now());
@@ -87,7 +100,7 @@ impl Cluster {
                 Err(error) if error.code() == Some(503) => error,
                 Err(error) => return Err(error),
             };
-            if !may_be_registered(api_version) || !pace.pause().await {
+            if !may_be_registered(api_version) || !patience.wait().await {
                 return Err(missing);
             }
         }
@@ -107,18 +120,26 @@ impl Cluster {
         Ok(is_namespaced.map(|is_namespaced| Resource::unserved(version, kind, is_namespaced)))
     }
 
-    /// Asks afresh for a kind by any of its names. Without `api_version`, the server's first choice wins.
+    /// A kind by any of its names. Without `api_version`, the server's first choice wins. A wait asks again and
+    /// again, so the server is asked only until it has the kind.
     pub async fn find_resource(&self, api_version: Option<&str>, name: &str) -> Result<Option<Rc<Resource>>> {
-        let find = |served: &[Rc<Resource>]| served.iter().find(|resource| resource.answers_to(name)).cloned();
-        match find(&self.served(api_version.unwrap_or("v1"), Some(Instant::now())).await?) {
-            None if api_version.is_none() => Ok(find(&self.all_resources().await?)),
-            found => Ok(found),
+        let key = (api_version.map(String::from), name.to_owned());
+        if let Some(known) = self.groups.named.borrow().get(&key) {
+            return Ok(Some(known.clone()));
         }
+        let find = |served: &[Rc<Resource>]| served.iter().find(|resource| resource.answers_to(name)).cloned();
+        let now = Instant::now();
+        let resource = match find(&self.served(api_version.unwrap_or("v1"), Some(now)).await?) {
+            None if api_version.is_none() => find(&self.all_resources(now).await?),
+            resource => resource,
+        };
+        self.groups.named.borrow_mut().extend(resource.clone().map(|resource| (key, resource)));
+        Ok(resource)
     }
 
-    /// Each kind once, in its preferred version. A group that is broken is left out.
-    pub(super) async fn all_resources(&self) -> Result<Vec<Rc<Resource>>> {
-        let (now, groups) = (Instant::now(), self.read("/apis").await?);
+    /// Each kind once, in its preferred version, as of `now` or later. A group that is broken is left out.
+    pub(super) async fn all_resources(&self, now: Instant) -> Result<Vec<Rc<Resource>>> {
+        let groups = self.read("/apis").await?;
         let versions = items(&groups, "/groups").iter().flat_map(|group| items(group, "/versions"));
         let versions = ["v1"].into_iter().chain(versions.map(|version| text(version, "/groupVersion")));
         let answers = stream::iter(versions).map(|version| self.served(version, Some(now))).buffered(WIDTH);
@@ -135,7 +156,7 @@ impl Cluster {
 
     /// An earlier answer will do unless it was asked for before `since`.
     async fn served(&self, api_version: &str, since: Option<Instant>) -> Result<Resources> {
-        let slot = self.groups.0.borrow_mut().entry(api_version.into()).or_default().clone();
+        let slot = self.groups.listings.borrow_mut().entry(api_version.into()).or_default().clone();
         let mut slot = slot.lock().await;
         if let Some((_, served)) = slot.as_ref().filter(|(asked, _)| Some(*asked) >= since) {
             return Ok(served.clone());

@@ -1,6 +1,7 @@
 //! Deleting what an earlier run applied and the manifests no longer have.
 
 use std::collections::{BTreeSet, HashSet};
+use std::time::Instant;
 
 use futures::{StreamExt, stream};
 use serde_json::Value as Json;
@@ -18,7 +19,7 @@ impl Cluster {
         let used = report.changes.iter().map(|change| &change.address.namespace).filter(|name| !name.is_empty());
         let namespaces: BTreeSet<_> = used.chain([&self.namespace]).cloned().collect();
         let mut selections = Vec::new();
-        for resource in self.all_resources().await? {
+        for resource in self.all_resources(Instant::now()).await? {
             if resource.can_be_pruned && !NEVER_PRUNED.contains(&resource.kind.as_str()) {
                 let scopes = namespaces.iter().take(if resource.is_namespaced { usize::MAX } else { 1 });
                 selections
@@ -40,8 +41,10 @@ impl Cluster {
                 ),
             }
         }
-        for (address, object) in strays {
-            match self.delete(address.clone(), Some(object)).await {
+        let delete =
+            async |(address, object): (Address, Json)| (self.delete(address.clone(), Some(object)).await, address);
+        for (deleted, address) in stream::iter(strays).map(delete).buffered(WIDTH).collect::<Vec<_>>().await {
+            match deleted {
                 Ok(change) => report.changes.push(Change { verb: Verb::Pruned, ..change }),
                 Err(error) => report.failures.push(format!("{address}: {error}")),
             }

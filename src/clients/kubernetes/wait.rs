@@ -6,11 +6,11 @@ use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 use serde_json::Value as Json;
 
+use super::error::found;
 use super::readiness::Unmet;
 use super::{Address, Change, Cluster, Error, Goal, Result, Selection, Verb, WIDTH, text};
+use crate::clients::Patience;
 
-const FIRST_PAUSE: Duration = Duration::from_millis(25);
-const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// How many objects a message names.
 const MOST_NAMED: usize = 20;
 
@@ -18,12 +18,6 @@ const MOST_NAMED: usize = 20;
 pub struct Deadline {
     start: Instant,
     allowed: Duration,
-}
-
-/// Pauses that grow, and end at a deadline.
-pub(super) struct Pace {
-    deadline: Deadline,
-    next: Duration,
 }
 
 /// Objects as a task names them.
@@ -42,13 +36,13 @@ impl Deadline {
         Deadline { start: Instant::now(), allowed }
     }
 
-    pub(super) fn pace(self) -> Pace {
-        Pace { deadline: self, next: FIRST_PAUSE }
+    pub(super) fn patience(self) -> Patience {
+        Patience::since(self.start, self.allowed)
     }
 
     /// Repeats `look` until it finds no obstacle. An API server that is briefly away is one more obstacle.
     pub(super) async fn until<T>(self, mut look: impl AsyncFnMut() -> Result<Result<T, Vec<String>>>) -> Result<T> {
-        let mut pace = self.pace();
+        let mut patience = self.patience();
         loop {
             let obstacles = match look().await {
                 Ok(Ok(found)) => return Ok(found),
@@ -56,22 +50,10 @@ impl Deadline {
                 Err(error) if error.may_pass() => vec![error.to_string()],
                 Err(error) => return Err(error),
             };
-            if !pace.pause().await {
+            if !patience.wait().await {
                 return Err(Error::failed(format!("timed out after {:?}: {}", self.allowed, summary(&obstacles))));
             }
         }
-    }
-}
-
-impl Pace {
-    /// False, at once, when the time is up.
-    pub async fn pause(&mut self) -> bool {
-        let left = self.deadline.allowed.saturating_sub(self.deadline.start.elapsed());
-        if !left.is_zero() {
-            tokio::time::sleep(self.next.min(left)).await;
-            self.next = self.next.mul_f32(1.5).min(LONGEST_PAUSE);
-        }
-        !left.is_zero()
     }
 }
 
@@ -141,7 +123,12 @@ impl Cluster {
             }
             name => {
                 let is_named = |object: &Json| name.as_ref().is_none_or(|name| text(object, "/metadata/name") == name);
-                self.list(&selection).await?.into_iter().filter(is_named).collect()
+                let Some(objects) = found(self.list(&selection).await)? else {
+                    // Its CRD has been deleted since the last look.
+                    self.groups.forget();
+                    return Ok(None);
+                };
+                objects.into_iter().filter(is_named).collect()
             }
         };
         Ok(Some(objects.into_iter().map(|object| (Address::of(&resource, &object), object)).collect()))

@@ -102,6 +102,10 @@ impl Client {
 
     /// The reply's `data`.
     pub async fn send(&self, request: &Request) -> Result<Json> {
+        // In a URL these lead to another path, however they are encoded.
+        if let Some(name) = request.path.split('/').find(|name| matches!(*name, "." | "..")) {
+            return Err(Error::new(format!("'{name}' is not the name of a node or a storage")));
+        }
         let mut pauses = READ_PAUSES.into_iter().filter(|_| request.method == Method::GET);
         loop {
             let outcome = self.exchange(request, self.build(request).headers(self.authorization().await?)).await;

@@ -17,4 +17,3 @@ pub use error::{Error, Result};
 pub use login::{Login, LoginArgs};
 pub use properties::{Properties, format_size, is_disk_slot, is_slot, parse_size};
 pub use record::{Record, scalar_text};
-pub use tasks::Patience;

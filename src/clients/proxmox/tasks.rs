@@ -1,36 +1,14 @@
 //! Writes, most of which the server carries out as tasks.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use itertools::Itertools;
 use serde_json::Value as Json;
 
 use super::{Client, Error, Record, Request, Result, segment};
+use crate::clients::Patience;
 
-const FIRST_PAUSE: Duration = Duration::from_millis(50);
-const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 const LOG_LINES: usize = 5;
-
-/// Ever longer pauses, up to a limit on their whole time.
-pub struct Patience {
-    start: Instant,
-    limit: Duration,
-    pause: Duration,
-}
-
-impl Patience {
-    pub fn new(limit: Duration) -> Patience {
-        Patience { start: Instant::now(), limit, pause: FIRST_PAUSE }
-    }
-
-    /// False once the time is up. The pauses vary, so that rivals for a lock do not return together.
-    pub async fn wait(&mut self) -> bool {
-        let Some(left) = self.limit.checked_sub(self.start.elapsed()) else { return false };
-        tokio::time::sleep(self.pause.mul_f64(rand::random_range(0.75..1.25)).min(left)).await;
-        self.pause = self.pause.mul_f64(1.5).min(LONGEST_PAUSE);
-        true
-    }
-}
 
 impl Client {
     /// Sends a write and awaits its task, again while a lock times out. Gives the task's warnings.

@@ -11,7 +11,8 @@ use super::lookup::Query;
 use super::model::Vm;
 use super::wanted::Wanted;
 use crate::actions::proxmox::session::Session;
-use crate::clients::proxmox::{Error, Patience, Result};
+use crate::clients::Patience;
+use crate::clients::proxmox::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {

@@ -4,7 +4,8 @@ use itertools::Itertools;
 
 use super::model::Vm;
 use crate::actions::proxmox::session::Session;
-use crate::clients::proxmox::{Depth, Error, Guest, Patience, Result};
+use crate::clients::Patience;
+use crate::clients::proxmox::{Depth, Error, Guest, Result};
 
 /// Locks of tasks that make a VM or move it, during which its configuration is not to be believed.
 const FORMATIVE_LOCKS: [&str; 4] = ["clone", "create", "migrate", "destroyed"];

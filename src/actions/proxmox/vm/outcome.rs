@@ -8,7 +8,8 @@ use percent_encoding::percent_decode_str;
 use super::converge::{Convergence, Mode};
 use super::model::Vm;
 use crate::actions::TaskResult;
-use crate::clients::proxmox::{Error, Patience, Properties, Result, usable_addresses};
+use crate::clients::Patience;
+use crate::clients::proxmox::{Error, Properties, Result, usable_addresses};
 use crate::data::{Map, Marks, Value};
 use crate::wire::{Diff, Fields};
 

@@ -11,7 +11,7 @@ use super::cloud_init::{CloudInit, is_cloud_init_key};
 use super::devices::{Disk, Fate, Nic};
 use super::model::{Edits, Vm};
 use super::setting::Setting;
-use crate::actions::proxmox::session::seconds;
+use crate::actions::proxmox::session::{is_safe_in_name, seconds};
 use crate::clients::proxmox::{Error, Properties, Result, is_disk_slot, is_slot};
 use crate::wire::Fields;
 
@@ -42,6 +42,11 @@ impl<'a> Wanted<'a> {
             return Err(Error::new("vmid must be between 100 and 999999999"));
         }
         let cloud_init = args.cloud_init.as_ref().map(CloudInit::new).transpose()?;
+        let mut storages = args.storage.iter().chain(cloud_init.iter().flat_map(|it| &it.storage));
+        // It becomes part of a drive's properties, where a comma would start another.
+        if let Some(storage) = storages.find(|name| !name.chars().all(is_safe_in_name)) {
+            return Err(Error::new(format!("'{storage}' is not the name of a storage")));
+        }
         Ok(Wanted {
             args,
             id: args.vmid.map(i64::unsigned_abs),
