@@ -1,3 +1,5 @@
+//! Finding and reading `ansible.cfg` and the environment.
+
 use std::collections::HashSet;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;

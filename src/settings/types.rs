@@ -63,7 +63,6 @@ pub fn choices<T: Choice>(raw: &Raw) -> Result<Vec<T>> {
     list(raw)?.iter().map(|word| T::named(word, raw)).collect()
 }
 
-/// A list of vars plugins, which may name only the one that is built in.
 fn unquote(text: &str) -> &str {
     ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(text)
 }

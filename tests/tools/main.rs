@@ -1,6 +1,8 @@
-//! `runbook inventory` and `runbook vault`, run as a user runs them.
+//! The commands that contact no host, run as a user runs them, and the layout of the sources.
 
+mod architecture;
 mod inventory;
+mod roles;
 mod vault;
 
 use std::path::PathBuf;
