@@ -12,7 +12,8 @@ use crate::data::{Diagnostic, Map, Result, Value, json};
 use crate::modules::files::fetch;
 use crate::modules::framework::{Declaration, Effects, Environment, Explain, parameters};
 use crate::modules::host::digest::Algorithm;
-use crate::modules::host::{draft, paths};
+use crate::modules::host::leftovers::Temporary;
+use crate::modules::host::paths;
 use crate::transport::Payload;
 use crate::wire::Outcome;
 
@@ -122,7 +123,9 @@ async fn sums(path: &Path) -> Result<Option<(String, String)>> {
 fn stage(dest: &Path) -> Result<NamedTempFile> {
     let real = paths::real(dest);
     let folder = real.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(Path::new("/"));
-    Ok(tempfile::Builder::new().prefix(draft::PREFIX).tempfile_in(folder).could_not("write", dest.display())?)
+    // A run that was killed may have found fewer of the folders.
+    folder.ancestors().for_each(|folder| Temporary::File.sweep(folder));
+    Ok(NamedTempFile::with_prefix_in(Temporary::File.prefix_in(folder), folder).could_not("write", dest.display())?)
 }
 
 /// A new file is no more open than the host's was.

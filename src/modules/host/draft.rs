@@ -12,12 +12,10 @@ use tempfile::NamedTempFile;
 
 use super::attributes::Attributes;
 use super::diff::Changes;
+use super::leftovers::{self, Temporary};
 use super::{clock, likeness, paths, selinux};
 use crate::compat::shell_words;
 use crate::modules::framework::{Context, Explain, Failure, HostPath, Result, os_error, parameters, split_words};
-
-/// How the name of anything unfinished begins.
-pub const PREFIX: &str = ".runbook-";
 
 parameters! {
     #[derive(Clone, Default)]
@@ -73,7 +71,9 @@ impl<'a> Draft<'a> {
         // Some validators go by the extension. Otherwise there is none, so that nothing takes the draft for real.
         let extension = target.extension().filter(|_| safeguards.validate.is_some());
         let suffix = extension.map(|it| OsString::from_iter([".".as_ref(), it])).unwrap_or_default();
-        let create = |folder: &Path| tempfile::Builder::new().prefix(PREFIX).suffix(&suffix).tempfile_in(folder);
+        let create = |folder: &Path| {
+            tempfile::Builder::new().prefix(&Temporary::File.prefix_in(folder)).suffix(&suffix).tempfile_in(folder)
+        };
         let folder = target.folder();
         let file = create(&folder).or_else(|error| match error.kind() {
             _ if attributes.allows_unsafe_writes(context) => create(&std::env::temp_dir()).could_not("write", target),
@@ -180,7 +180,7 @@ fn validate(context: &Context, command: &str, draft: &Path) -> Result<()> {
     }
     // The command may hand the name on to a shell, so a folder with an awkward name must not be part of it.
     let mut name = draft.to_string_lossy().into_owned();
-    let private_folder = || tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir();
+    let private_folder = || leftovers::private_folder(&std::env::temp_dir());
     let elsewhere =
         (shell_words::quote(&name) != name).then(private_folder).transpose().could_not("validate", &name)?;
     if let Some(folder) = &elsewhere {
@@ -219,7 +219,8 @@ fn back_up(context: &Context, path: &HostPath) -> Result<HostPath> {
 
 /// The copy gets its name only once it is whole.
 fn duplicate(original: &Path, name: &HostPath) -> io::Result<()> {
-    let (metadata, copy) = (original.metadata()?, tempfile::Builder::new().prefix(PREFIX).tempfile_in(name.folder())?);
+    let (metadata, folder) = (original.metadata()?, name.folder());
+    let copy = NamedTempFile::with_prefix_in(Temporary::File.prefix_in(&folder), folder)?;
     io::copy(&mut File::open(original)?, &mut copy.as_file())?;
     likeness::copy_ownership(&metadata, copy.as_file())?;
     likeness::copy_permissions(original, copy.as_file())?;

@@ -5,6 +5,7 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use super::diff::Changes;
+use super::leftovers::Temporary;
 use super::paths::Presence;
 use crate::modules::framework::{Context, Explain, Failure, HostPath, Result, os_error};
 
@@ -31,7 +32,8 @@ pub fn ensure_symbolic(context: &Context, path: &HostPath, target: &Path) -> Res
 /// Has `make` create a link at `path`. If the name is taken, the link is made beside it and renamed over it.
 pub fn put(path: &HostPath, make: impl Fn(&Path) -> io::Result<()>) -> Result<()> {
     let replace = |is_directory| {
-        let link = tempfile::Builder::new().prefix(super::draft::PREFIX).make_in(path.folder(), &make)?;
+        let folder = path.folder();
+        let link = tempfile::Builder::new().prefix(&Temporary::File.prefix_in(&folder)).make_in(folder, &make)?;
         if is_directory {
             std::fs::remove_dir(path)?;
         }

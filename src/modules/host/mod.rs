@@ -7,6 +7,7 @@ pub mod diff;
 pub mod digest;
 pub mod draft;
 pub mod inode_flags;
+pub mod leftovers;
 mod likeness;
 pub mod links;
 pub mod paths;

@@ -1,11 +1,11 @@
 //! A file from the controller that is needed only while the call lasts.
 
-use std::fs::{File, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::File;
 
 use tempfile::TempDir;
 
 use super::digest;
+use super::leftovers::private_folder;
 use crate::modules::framework::{Context, Explain, HostPath, Result};
 
 pub struct Upload {
@@ -17,12 +17,11 @@ impl Upload {
     /// An empty private folder in which `path` can be written. It is beside the helper if possible, since programs
     /// are known to run there, while `/tmp` may be small or `noexec`.
     pub fn prepare(name: &str) -> Result<Upload> {
-        let mut builder = tempfile::Builder::new();
-        builder.prefix("upload-").permissions(Permissions::from_mode(0o700));
         // A helper that runs from memory has a name that leads nowhere.
         let helper = std::env::current_exe().and_then(std::fs::canonicalize);
-        let beside_helper = helper.and_then(|helper| builder.tempdir_in(helper.with_file_name("")));
-        let folder = beside_helper.or_else(|_| builder.tempdir()).could_not("make", "a temporary folder")?;
+        let beside_helper = helper.and_then(|helper| private_folder(&helper.with_file_name("")));
+        let folder =
+            beside_helper.or_else(|_| private_folder(&std::env::temp_dir())).could_not("make", "a temporary folder")?;
         Ok(Upload { folder, name: name.into() })
     }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use crate::modules::facts::root::Root;
 use crate::modules::framework::{Explain, Result};
-use crate::modules::host::{accounts::User, draft};
+use crate::modules::host::{accounts::User, leftovers};
 
 /// Homes by convention for accounts that have none.
 const NOWHERE: [&str; 4] = ["", "/nonexistent", "/dev/null", "/var/empty"];
@@ -23,8 +23,7 @@ pub fn make(user: &User, skeleton: Option<&str>) -> Result<()> {
     let make = || {
         let parent = home.parent().unwrap_or(home);
         fs::create_dir_all(parent)?;
-        let private = Permissions::from_mode(0o700);
-        let mut folder = tempfile::Builder::new().prefix(draft::PREFIX).permissions(private).tempdir_in(parent)?;
+        let mut folder = leftovers::private_folder(parent)?;
         if skeleton.is_dir() {
             copy_contents(skeleton, folder.path(), user)?;
         }
