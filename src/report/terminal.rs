@@ -12,6 +12,8 @@ pub struct Tty;
 
 impl Terminal for Tty {
     fn ask(&self, prompt: &str, echo: bool) -> Option<String> {
+        // A host writes the questions of keyboard-interactive authentication.
+        let prompt = &*console::harmless(prompt);
         let ask = || if echo { read_line(prompt) } else { rpassword::prompt_password(prompt).ok() };
         io::stdin().is_terminal().then(|| screen::without_footer(ask)).flatten()
     }

@@ -7,7 +7,7 @@ use crate::data::{Map, Value};
 /// The fact by which smart gathering passes over a host. `setup`, which may have been filtered, does not set it.
 pub const GATHERED_BY_PLAY: &str = "_ansible_facts_gathered";
 
-/// A host must not steer its own connection through the facts that it returns.
+/// A host must not steer its own connection, or name a program on the controller, through the facts that it returns.
 const RESTRICTED_PREFIXES: [&str; 8] = [
     "ansible_ssh_",
     "ansible_become",
@@ -19,7 +19,10 @@ const RESTRICTED_PREFIXES: [&str; 8] = [
     "ansible_paramiko_",
 ];
 const RESTRICTED_NAMES: &str = "connection host user password port timeout pipelining shell_type shell_executable \
-    module_compression host_key_checking playbook_python facts async_dir";
+    module_compression host_key_checking playbook_python facts async_dir rsync_path remote_tmp";
+/// Nor may it pose as another host, whose variables it would be sent, or redefine what templates rely on.
+const RESERVED_NAMES: &str = "inventory_hostname inventory_hostname_short inventory_dir inventory_file group_names \
+    role_name role_path hostvars vars omit lookup query q";
 
 #[derive(Default)]
 pub(super) struct Facts {
@@ -55,7 +58,9 @@ fn namespaced_name(name: &Value) -> Value {
 }
 
 fn is_restricted(name: &str) -> bool {
-    let Some(short) = name.strip_prefix("ansible_") else { return false };
+    let Some(short) = name.strip_prefix("ansible_") else {
+        return RESERVED_NAMES.split(' ').any(|reserved| reserved == name);
+    };
     let is_host_key = short.starts_with("ssh_host_key_") && short != "ssh_host_key_checking";
     (RESTRICTED_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) && !is_host_key)
         || RESTRICTED_NAMES.split(' ').any(|restricted| restricted == short)

@@ -177,8 +177,14 @@ impl Args {
 
     /// Gives the attributes to the members and to their topmost folders, which an archive need not list.
     fn adjust(&self, context: &Context, members: &[PathBuf]) -> Result<bool> {
-        let stays_inside =
-            |name: &&PathBuf| name.components().all(|it| matches!(it, Component::Normal(_) | Component::CurDir));
+        // Only a folder's name ends in a slash. What lies below another member is behind a link of the archive's own.
+        let is_folder = |name: &PathBuf| name.as_os_str().as_encoded_bytes().ends_with(b"/");
+        let leaves: BTreeSet<_> =
+            members.iter().filter(|it| !is_folder(it)).map(|it| Path::new("/").join(it)).collect();
+        let stays_inside = |name: &&PathBuf| {
+            name.components().all(|it| matches!(it, Component::Normal(_) | Component::CurDir))
+                && !Path::new("/").join(name).ancestors().skip(1).any(|above| leaves.contains(above))
+        };
         let with_top = members
             .iter()
             .filter(stays_inside)
