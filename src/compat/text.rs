@@ -2,10 +2,9 @@
 
 /// `str.splitlines`: more characters than `\n` end a line.
 pub fn split_lines(text: &str, keep_ends: bool) -> Vec<&str> {
-    let is_break = |c| matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
     let mut lines = Vec::new();
     let mut rest = text;
-    while let Some((at, c)) = rest.char_indices().find(|&(_, c)| is_break(c)) {
+    while let Some((at, c)) = rest.char_indices().find(|&(_, c)| is_line_break(c)) {
         let end = at + if rest[at..].starts_with("\r\n") { 2 } else { c.len_utf8() };
         lines.push(&rest[..if keep_ends { end } else { at }]);
         rest = &rest[end..];
@@ -14,6 +13,10 @@ pub fn split_lines(text: &str, keep_ends: bool) -> Vec<&str> {
         lines.push(rest);
     }
     lines
+}
+
+pub fn is_line_break(c: char) -> bool {
+    matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}')
 }
 
 /// The backslash escapes of a `bytes` literal. One that is not known stays as it is.

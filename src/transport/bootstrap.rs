@@ -79,7 +79,8 @@ pub async fn start(reader: &mut Reader, writer: &mut Writer, frames: &mut Queue)
                 let content = if gzip { helper.gzipped } else { helper.program };
                 tracing::debug!("uploading the helper, {} bytes", content.len());
                 send(writer, upload_header(content.len(), gzip).as_bytes()).await;
-                send(writer, content).await;
+                // A host that takes none of it is reported below, as one that runs nothing.
+                let _ = tokio::time::timeout(UPLOAD_TIMEOUT, send(writer, content)).await;
                 (sent, uploads) = (0, uploads + 1);
             }
             Ok(Ok(Signal::Foreign(platform))) => return Err(StartError::Unfit(helpers::missing(&platform))),

@@ -43,11 +43,12 @@ rb_cached() {
   rb_enter "$1" && rb_sound $rb_name && exec $rb_name "$rb_start";
 };
 
+# What a full disk refuses is passed over in bulk. Otherwise the next attempt would skip it a byte at a time.
 rb_receive() {
   command -v gzip >/dev/null && echo "@MARK@upload-gzip $rb_platform" || echo "@MARK@upload $rb_platform";
   until [ "$rb_line" = @MARK@content ]; do read -r rb_line || return; done;
   read -r rb_line rb_packing;
-  if [ "$rb_packing" = gzip ]; then head -c "$rb_line" | gzip -dc; else head -c "$rb_line"; fi >"$1";
+  head -c "$rb_line" | { if [ "$rb_packing" = gzip ]; then gzip -dc; else cat; fi >"$1"; cat >/dev/null; };
 };
 
 # Each upload has a name of its own until it is whole, so two runs can upload at once. No sound helper of this build
@@ -56,9 +57,12 @@ rb_install() {
   if mkdir -m 700 "$1" 2>/dev/null; then
     rb_enter "$1";
   else
-    rb_enter "$1" && chmod 700 . && { find . @SPARED@ -name "helper-*" -mtime +30 -exec rm -f "{}" + || true; };
+    rb_enter "$1" && chmod 700 . && {
+      find . -name "helper-new.*" -mmin +60 -exec rm -f "{}" + -o @SPARED@ -name "helper-*" -mtime +30 -exec rm -f "{}" + || true;
+    };
   fi || return;
   rb_new=$(mktemp ./helper-new.XXXXXX 2>/dev/null) || return;
+  trap "rm -f $rb_new; exit 1" HUP PIPE TERM;
   chmod 700 $rb_new && [ -x $rb_new ] && rb_receive $rb_new && rb_sound $rb_new &&
     { ln $rb_new $rb_name 2>/dev/null || rb_sound $rb_name || mv -f $rb_new $rb_name; } && rm -f $rb_new &&
     exec $rb_name "$rb_start";

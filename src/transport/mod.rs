@@ -4,7 +4,9 @@ mod bootstrap;
 mod escalation;
 mod helpers;
 mod local;
+mod open_files;
 mod outbox;
+mod output;
 mod payload;
 mod process;
 mod prompts;
@@ -24,7 +26,6 @@ use std::time::Duration;
 
 pub use payload::Payload;
 use raw::RawCommand;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use session::Order;
 use slot::Slot;
 use ssh::Client;
@@ -152,18 +153,6 @@ impl Connections {
         if let Some(slot) = slots.get(endpoint) {
             return slot.clone();
         }
-        if slots.len() == MANY_ENDPOINTS {
-            raise_open_file_limit();
-        }
         slots.entry(endpoint.clone()).or_default().clone()
     }
-}
-
-/// Smaller runs leave the open-file limit alone, because local commands inherit it.
-const MANY_ENDPOINTS: usize = 32;
-
-fn raise_open_file_limit() {
-    let limit = getrlimit(Resource::Nofile);
-    // If this fails, so may a connection, and that names the cause.
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
 }

@@ -63,6 +63,18 @@ pub fn memory_file(content: &[u8]) -> io::Result<File> {
 }
 
 impl Process {
+    /// For a program that carries a connection. Ctrl-C reaches it too, but it has yet to pass on the cancellations.
+    pub fn spawn_carrier(command: &mut Command) -> io::Result<Process> {
+        // SAFETY: one system call, which neither allocates nor locks.
+        unsafe {
+            command.pre_exec(|| {
+                libc::signal(libc::SIGINT, libc::SIG_IGN);
+                Ok(())
+            })
+        };
+        Process::spawn(command)
+    }
+
     pub fn spawn(command: &mut Command) -> io::Result<Process> {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());

@@ -4,7 +4,7 @@ use tokio::io::AsyncReadExt;
 
 use super::escalation::login_command;
 use super::process::Process;
-use super::{Escalation, RawOutput, TransportError, prompts};
+use super::{Escalation, RawOutput, TransportError, output, prompts};
 use crate::compat::shell_words::quote;
 use crate::wire::escalation::Launch;
 use crate::wire::frame::MAX_LENGTH;
@@ -44,6 +44,7 @@ impl RawCommand {
                 "the command printed over {limit} MiB; send its output to a file"
             )));
         }
+        output::check(&String::from_utf8_lossy(&stdout))?;
         let exit = process.exit.await;
         match exit.code {
             Some(code) => Ok(RawOutput { code, stdout, stderr: exit.stderr }),

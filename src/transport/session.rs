@@ -10,7 +10,7 @@ use super::payload::{self, Payload, Upload};
 use super::process::Process;
 use super::routes::Routes;
 use super::switchboard::{Fate, Switchboard};
-use super::{Activity, Escalation, TransportError, pump};
+use super::{Activity, Escalation, TransportError, output, pump};
 use crate::wire::frame::{DIRECT, Route};
 use crate::wire::{Call, CallId, Outcome, Progress, Request};
 
@@ -113,7 +113,9 @@ impl Session {
         let mut downloaded = 0;
         while let Some(progress) = events.recv().await {
             match progress {
-                Progress::Done(outcome) => return Ok(Some(Answer::Done(*outcome))),
+                Progress::Done(outcome) => {
+                    return output::check_outcome(&outcome).map(|()| Some(Answer::Done(*outcome)));
+                }
                 Progress::Stale => {
                     self.stale.fetch_or(route == DIRECT, Ordering::Relaxed);
                     self.routes.retire(route);

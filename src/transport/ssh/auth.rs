@@ -12,7 +12,7 @@ use super::error::{ConnectError, FailureKind, Result};
 use super::host_key::Trust;
 
 /// As long as sshd waits by default, questions to the user included.
-pub const GRACE: Duration = Duration::from_secs(120);
+const GRACE: Duration = Duration::from_secs(120);
 
 pub struct Login<'a> {
     pub attempt: &'a Attempt<'a>,

@@ -14,6 +14,7 @@ use tokio::sync::oneshot;
 
 use super::Tty;
 use super::error::{ConnectError, Result};
+use super::input::Input;
 use super::profile::Profile;
 use crate::transport::process::{self, Exit, MAX_STDERR, Process};
 
@@ -58,9 +59,7 @@ impl client::Handler for Events {
     async fn disconnected(&mut self, reason: DisconnectReason<russh::Error>) -> std::result::Result<(), russh::Error> {
         self.0.end.get_or_init(|| match reason {
             DisconnectReason::ReceivedDisconnect(farewell) => format!("sshd said {:?}", farewell.message),
-            DisconnectReason::Error(russh::Error::KeepaliveTimeout | russh::Error::InactivityTimeout) => {
-                "it stopped answering keepalives".into()
-            }
+            DisconnectReason::Error(russh::Error::KeepaliveTimeout) => "it stopped answering keepalives".into(),
             DisconnectReason::Error(error) => error.to_string(),
         });
         Ok(())
@@ -95,9 +94,6 @@ impl Connection {
         config.window_size = WINDOW;
         config.keepalive_interval = Some(profile.keepalive_interval);
         config.keepalive_max = profile.keepalive_misses;
-        // Keepalives are not counted while a write is stuck, as it is when a host freezes during an upload.
-        let unanswered = profile.keepalive_interval.saturating_mul(profile.keepalive_misses.saturating_add(2) as u32);
-        config.inactivity_timeout = (profile.keepalive_misses > 0).then(|| unanswered.max(super::auth::GRACE));
         config.channel_buffer_size = QUEUED_MESSAGES;
         // A jump host carries one for every host behind it.
         config.max_channels = usize::MAX;
@@ -134,7 +130,7 @@ impl Connection {
             ))
         })?;
         let (messages, requests) = channel.split();
-        let stdin = Box::new(Box::pin(requests.make_writer()));
+        let (stdin, open) = Input::new(Box::new(Box::pin(requests.make_writer())));
         let (stdout, output) = tokio::io::duplex(256 << 10);
         let (mut report, exit) = oneshot::channel();
         let connection = self.clone();
@@ -148,9 +144,11 @@ impl Connection {
                 }
                 () = report.closed() => {}
             }
+            drop(open);
             let _ = requests.close().await;
             drop(connection);
         });
+        let stdin = Box::new(stdin);
         Ok(Process { stdin, stdout: process::reader(stdout), exit: exit.map(|exit| exit.unwrap_or_default()).boxed() })
     }
 

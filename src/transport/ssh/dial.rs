@@ -9,11 +9,13 @@ use tokio::net::{TcpStream, lookup_host};
 use tokio::process::Command;
 use tokio::time::{sleep, timeout};
 
+use super::carrier::Carrier;
 use super::connection::Connection;
 use super::error::{ConnectError, FailureKind, Result};
 use super::profile::{Family, Proxy};
 use super::socket::Socket;
 use super::{Attempt, Need};
+use crate::transport::open_files::{self, Claim};
 use crate::transport::process::{Process, last_words};
 use crate::wire::handshake::excerpt;
 
@@ -57,16 +59,23 @@ impl Attempt<'_> {
     }
 
     async fn dial_once(&self, bastion: Option<&Arc<Connection>>) -> Dialled {
+        let descriptors = Claim::new(match self.profile.proxy {
+            Proxy::Jump(_) => 0,
+            Proxy::Command(_) => open_files::PROCESS,
+            _ => open_files::SOCKET,
+        });
+        let descriptors = descriptors.map_err(ConnectError::from)?;
         if let Some(bastion) = bastion {
             let tunnel = self.within_timeout(bastion.tunnel(&self.profile.host, self.profile.port)).await?;
             let tunnel =
                 tunnel.map_err(|error| self.cannot_connect(&format!("the jump host cannot reach it ({error})")))?;
-            return Ok(self.handshake(tunnel).await?.behind(bastion.clone()));
+            return Ok(self.handshake(tunnel, descriptors).await?.behind(bastion.clone()));
         }
         match &self.profile.proxy {
-            Proxy::Command(command) => self.through_command(command).await,
+            Proxy::Command(command) => self.through_command(command, descriptors).await,
             _ => {
-                self.handshake(self.open_socket().await.map_err(|error| self.cannot_connect(&error.to_string()))?).await
+                let socket = self.open_socket().await.map_err(|error| self.cannot_connect(&error.to_string()))?;
+                self.handshake(socket, descriptors).await
             }
         }
     }
@@ -92,7 +101,7 @@ impl Attempt<'_> {
         Socket::new(socket?)
     }
 
-    async fn through_command(&self, command: &str) -> Dialled {
+    async fn through_command(&self, command: &str, descriptors: Claim) -> Dialled {
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", &format!("exec {command}")]);
         if self.need == Need::Early {
@@ -100,10 +109,10 @@ impl Attempt<'_> {
             // SAFETY: one system call. Without a terminal the command cannot prompt.
             unsafe { shell.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
         }
-        let Process { stdin, stdout, exit } = Process::spawn(&mut shell)
+        let Process { stdin, stdout, exit } = Process::spawn_carrier(&mut shell)
             .map_err(|error| self.cannot_connect(&format!("ProxyCommand cannot start: {error}")))?;
         let (Failure::Dropped(error) | Failure::Other(error)) =
-            match self.handshake(tokio::io::join(stdout, stdin)).await {
+            match self.handshake(tokio::io::join(stdout, stdin), descriptors).await {
                 Ok(connection) => return Ok(connection),
                 Err(failure) => failure,
             };
@@ -115,7 +124,12 @@ impl Attempt<'_> {
         Err(if said.contains("kex_exchange_identification") { Failure::Dropped(error) } else { Failure::Other(error) })
     }
 
-    async fn handshake(&self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> Dialled {
+    async fn handshake(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        descriptors: Claim,
+    ) -> Dialled {
+        let stream = Carrier::new(stream, self.profile, descriptors);
         let started = self.within_timeout(Connection::start(stream, self.profile, self.preferred_algorithms())).await?;
         started.map_err(|error| match error {
             russh::Error::NoCommonAlgo { kind, theirs, .. } => Failure::Other(ConnectError::needs_system_ssh(format!(

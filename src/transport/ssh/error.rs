@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use super::Need;
 use crate::transport::TransportError;
+use crate::transport::open_files::NoRoom;
 
 pub type Result<T> = std::result::Result<T, ConnectError>;
 
@@ -50,6 +51,12 @@ impl ConnectError {
 
     pub(super) fn at_jump_host(self) -> Self {
         Self::new(self.kind, format!("jump host: {}", self.message))
+    }
+}
+
+impl From<NoRoom> for ConnectError {
+    fn from(error: NoRoom) -> Self {
+        ConnectError::refused(error.to_string())
     }
 }
 

@@ -4,6 +4,7 @@ mod account;
 mod algorithms;
 mod arguments;
 mod auth;
+mod carrier;
 mod config;
 mod connection;
 mod dial;
@@ -11,6 +12,7 @@ mod error;
 mod file_cache;
 mod host_key;
 mod identity;
+mod input;
 mod key_file;
 mod known_hosts;
 mod options;
@@ -132,7 +134,8 @@ impl Client {
                     return Err(ConnectError::refused(reason));
                 }
                 Err(error) if error.kind == FailureKind::NeedsSystemSsh => {
-                    return SystemSsh::new(line, login, error.message, need).map(Link::System);
+                    let options = self.config.resolve(&line).await.unwrap_or_default();
+                    return SystemSsh::new(line, &options, login, error.message, need).map(Link::System);
                 }
                 Err(error) if error.kind == FailureKind::Network && retry < login.retries => {
                     tracing::debug!("{error}; trying again");

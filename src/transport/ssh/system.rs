@@ -9,12 +9,14 @@ use tokio::process::Command;
 
 use super::arguments::CommandLine;
 use super::error::{ConnectError, Result};
+use super::options::Options;
 use super::{Need, Tty};
+use crate::transport::open_files::{self, Claim};
 use crate::transport::process::{Exit, Process, memory_file};
 use crate::transport::{Password, SshLogin};
 
-/// These come last, so the user's own values win.
-const KEEPALIVES: [&str; 2] = ["-oServerAliveInterval=15", "-oServerAliveCountMax=3"];
+/// Each is given only if the user has not set it, since an argument would win over their files.
+const KEEPALIVES: [(&str, &str); 2] = [("serveraliveinterval", "15"), ("serveralivecountmax", "3")];
 
 /// These come first. No connection outlives the run, and a wrong password is not repeated.
 const OVERRIDES: [&str; 3] = ["-oControlMaster=no", "-oControlPersist=no", "-oNumberOfPasswordPrompts=1"];
@@ -24,6 +26,7 @@ pub struct SystemSsh {
     /// What needs it.
     reason: String,
     askpass: Option<Askpass>,
+    _descriptors: Claim,
 }
 
 /// A program that prints the password. Both exist in this process's memory alone.
@@ -33,7 +36,13 @@ struct Askpass {
 }
 
 impl SystemSsh {
-    pub fn new(line: CommandLine, login: &SshLogin, reason: String, need: Need) -> Result<SystemSsh> {
+    pub fn new(
+        mut line: CommandLine,
+        options: &Options,
+        login: &SshLogin,
+        reason: String,
+        need: Need,
+    ) -> Result<SystemSsh> {
         if need == Need::Early {
             // Nothing tells beforehand whether ssh will ask for a PIN or a touch.
             return Err(ConnectError::needs_terminal());
@@ -47,18 +56,21 @@ impl SystemSsh {
         let askpass = login.password.as_ref().map(Askpass::new).transpose();
         let askpass =
             askpass.map_err(|error| ConnectError::refused(format!("cannot hand ssh the password: {error}")))?;
-        Ok(SystemSsh { line, reason, askpass })
+        let unset = KEEPALIVES.iter().filter(|(keyword, _)| options.first(keyword).is_none());
+        line.arguments.extend(unset.map(|(keyword, value)| format!("-o{keyword}={value}")));
+        let descriptors = Claim::new(open_files::PROCESS + if askpass.is_some() { 2 } else { 0 })?;
+        Ok(SystemSsh { line, reason, askpass, _descriptors: descriptors })
     }
 
     pub fn exec(&self, command: &str, tty: Tty) -> Result<Process> {
         let mut ssh = Command::new("ssh");
-        ssh.args(OVERRIDES).args(&self.line.arguments).args(KEEPALIVES).kill_on_drop(true);
+        ssh.args(OVERRIDES).args(&self.line.arguments).kill_on_drop(true);
         // Frames must pass unchanged, whatever the configuration says about terminals.
         ssh.args([if tty == Tty::Yes { "-tt" } else { "-T" }, "-enone", "--", &self.line.host, command]);
         if let Some(askpass) = &self.askpass {
             ssh.env("SSH_ASKPASS", shared_path(&askpass.program)).env("SSH_ASKPASS_REQUIRE", "force");
         }
-        let process = Process::spawn(&mut ssh).map_err(|error| {
+        let process = Process::spawn_carrier(&mut ssh).map_err(|error| {
             let reason = &self.reason;
             ConnectError::refused(format!(
                 "{reason} needs the system's ssh, which cannot run: {error}. Install OpenSSH's client"
