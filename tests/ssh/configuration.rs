@@ -3,7 +3,7 @@
 use runbook::transport::{SshLogin, Target};
 
 use crate::client::{Client, copies, login, over, with_options};
-use crate::support::Sshd;
+use crate::support::{Project, Sshd};
 
 /// A login that says nothing but the name.
 fn named(sshd: &Sshd, host: &str) -> SshLogin {
@@ -111,4 +111,51 @@ fn a_proxy_command_carries_the_connection() {
     assert_eq!([gate.logins(), host.logins()], [1, 1]);
     client.is_unreachable(&with_options(&host, "-o ProxyCommand='echo no route >&2'"), "no route");
     client.is_unreachable(&over(SshLogin { host: "a b".into(), ..login(&host) }), "not a host name");
+}
+
+#[test]
+fn hosts_and_jump_hosts_can_have_ipv6_addresses() {
+    let sshd = Sshd::start("ListenAddress ::1");
+    sshd.write("known_hosts", &format!("[::1]:{} {}", sshd.port, sshd.read("host_key.pub")));
+    sshd.write("ssh_config", &format!("IdentityFile {}\n{}", sshd.path("key").display(), sshd.client_config()));
+    let with = |options: &str| over(SshLogin { host: "::1".into(), common_args: options.into(), ..login(&sshd) });
+    for options in ["", "-6", &format!("-J [::1]:{}", sshd.port), "-o RekeyLimit=1G"] {
+        Client::new().reaches(&with(options));
+    }
+    assert_eq!(sshd.logged("Accepted publickey for"), sshd.logged("Connection from ::1"));
+    Client::new().is_unreachable(&with("-4"), "AddressFamily");
+}
+
+#[test]
+fn the_three_argument_variables_count_in_order_and_the_systems_ssh_is_announced() {
+    let sshd = Sshd::start("AcceptEnv FROM");
+    let playbook = "[{hosts: all, gather_facts: false, tasks: [shell: test $FROM = $(cat ~/expected)]}]";
+    let config = sshd.path("ssh_config").display().to_string();
+    let run = |expected: &str, [first, common, extra]: [&str; 3]| {
+        sshd.write("home/expected", expected);
+        let variables = format!(
+            "ansible_ssh_args='{first}' ansible_ssh_common_args='{common}' ansible_ssh_extra_args='{extra} -F {config}'"
+        );
+        Project::new(&[format!("{} {variables}", sshd.inventory_line("host"))], playbook).run("-v").exits(0)
+    };
+    let [first, common, extra] = ["-o SetEnv=FROM=first", "-o SetEnv=FROM=common", "-o SetEnv=FROM=extra"];
+    assert_eq!(run("first", [first, common, extra]).count("system's ssh"), 0);
+    run("common", ["-C", common, extra]);
+    run("extra", ["-C", "-o PKCS11Provider=/no/such/token.so", extra]).says("using the system's ssh for 127.0.0.1");
+}
+
+#[test]
+#[ignore = "needs root"]
+fn the_users_own_configuration_key_and_known_hosts_are_found() {
+    let sshd = Sshd::start("");
+    let project = Project::new(&["web".into()], "[{hosts: all, gather_facts: false, tasks: [ping: ]}]");
+    project.write("root/.ssh/config", "Include fleet/*\n");
+    project.write("root/.ssh/fleet/web", format!("Host web\nHostName 127.0.0.1\nPort {}\n", sshd.port));
+    let (key, known_hosts) = (sshd.path("key"), sshd.path("known_hosts"));
+    project.shell(&format!("cp {} root/.ssh/id_ed25519; cp {} root/.ssh", key.display(), known_hosts.display()));
+    // As for ssh, the home is the account's. The binary is opened first, in case it lies there.
+    let in_own_home = r#"exec 9<"$0"; exec unshare --mount sh -ec 'mount --bind root ~root
+        exec /proc/self/fd/9 -i hosts.ini site.yml'"#;
+    project.run_after(in_own_home, "").exits(0);
+    assert_eq!(sshd.logins(), 1);
 }

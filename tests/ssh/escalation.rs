@@ -5,7 +5,7 @@ use runbook::transport::{Target, TransportError};
 use serde_json::json;
 
 use crate::client::{Client, as_user, becoming, module, shell, stdout, target};
-use crate::support::{PASSWORD, Sshd, wait_until};
+use crate::support::{PASSWORD, Sshd, shell_in, wait_until};
 
 /// Has PAM note every check of a password.
 const COUNT_ATTEMPTS: &str =
@@ -208,4 +208,36 @@ fn dropping_a_call_ends_a_command_under_sudo() {
         }
     });
     wait_until("the command is ended", || client.sh(&login, &format!("ls -d /proc/{pid} || true")).is_empty());
+}
+
+#[test]
+#[ignore = "needs root"]
+fn sudo_rs_works() {
+    let program = std::env::var("RUNBOOK_SUDO_RS")
+        .unwrap_or_else(|_| shell_in(env!("CARGO_MANIFEST_DIR").as_ref(), "scripts/install-sudo-rs"));
+    for defaults in ["use_pty", "!use_pty"] {
+        let sshd = Sshd::sandboxed("", &format!("sed -i '1c Defaults {defaults}' /etc/sudoers"));
+        std::fs::copy(&program, sshd.inside("/run/sudo-rs")).unwrap();
+        let install = "chmod 4755 /run/sudo-rs; mount --bind /run/sudo-rs /usr/bin/sudo; sudo --version 2>&1";
+        assert!(sshd.as_root(install).starts_with("sudo-rs"));
+        let (client, bob) = (Client::new(), as_user(&sshd, "bob"));
+        client.fails(&becoming(&bob, Sudo, "root", None), "Missing sudo password");
+        client.fails(&becoming(&bob, Sudo, "root", Some("wrong")), "Incorrect sudo password");
+        becomes(&client, &becoming(&target(&sshd), Sudo, "root", None));
+        for to in ["root", "carol"] {
+            becomes(&client, &becoming(&bob, Sudo, to, Some(PASSWORD)));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_prompt_in_another_language_is_answered() {
+    let sshd = Sshd::sandboxed("", "");
+    let translated_su =
+        format!(r#"printf 'Mot de passe : ' >&2; read word; [ "$word" = '{PASSWORD}' ] && exec sudo su "$@""#);
+    sshd.write("su", &translated_su);
+    let mut root = becoming(&target(&sshd), Su, "root", Some(PASSWORD));
+    root.escalation.as_mut().unwrap().executable = Some("sh /run/scratch/su".into());
+    becomes(&Client::new(), &root);
 }

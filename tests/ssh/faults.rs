@@ -91,3 +91,20 @@ fn replies_that_are_not_frames_end_only_the_session() {
         Client::new().is_unreachable(&target(&sshd), complaint);
     }
 }
+
+#[test]
+fn a_host_that_freezes_with_a_write_stuck_is_noticed_as_soon() {
+    let (gate, sshd) = (Sshd::start(""), Sshd::start(""));
+    // A pipe holds far less than the host has room for, so the controller's write is what stops.
+    let (config, key) = (gate.path("ssh_config"), gate.path("key"));
+    let proxy = format!("ssh -F {} -i {} -p {} -W %h:%p 127.0.0.1", config.display(), key.display(), gate.port);
+    gate.write("proxy", &format!("echo $$ >{}; exec \"$@\"", gate.path("pid").display()));
+    let proxy = format!("-o ProxyCommand='sh {} {proxy}'", gate.path("proxy").display());
+    let target = with_options(&sshd, &format!("{proxy} -o ServerAliveInterval=1 -o ServerAliveCountMax=3"));
+    let client = Client::new();
+    client.reaches(&target);
+    gate.shell("kill -STOP $(cat pid)");
+    let result = client.call(&target, shell(&format!(": {}", "x".repeat(1 << 20))), Vec::new());
+    gate.shell("kill -9 $(cat pid)");
+    assert!(loss(result).contains("stopped taking data"));
+}

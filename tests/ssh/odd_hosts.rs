@@ -127,3 +127,12 @@ fn where_the_login_user_can_execute_nothing_become_still_works() {
         assert_eq!(client.sh(&root, "echo $PPID"), client.sh(&root, "echo $PPID"));
     }
 }
+
+#[test]
+#[ignore = "needs root"]
+fn a_cached_helper_that_another_user_owns_is_replaced() {
+    let sshd = Sshd::sandboxed("", "");
+    Client::new().reaches(&target(&sshd));
+    sshd.as_root("cd /home/alice/.runbook; chown carol *; chmod 755 *");
+    assert_eq!(Client::new().sh(&target(&sshd), "stat -Lc '%U %a' /proc/$PPID/exe"), "alice 700");
+}

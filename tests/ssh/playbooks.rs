@@ -1,25 +1,10 @@
 //! Whole runs of the binary against a real sshd.
 
-use std::process::{Command, Stdio};
+use crate::support::{Project, Sshd};
 
-use crate::support::Sshd;
-
-/// Runs a playbook that asserts for itself on `one` and `two`, and returns all that was printed.
-fn run(one: &Sshd, two: &Sshd, playbook: &str) -> String {
-    one.write("hosts.ini", &format!("{}\n{}\n", one.inventory_line("one"), two.inventory_line("two")));
-    one.write("site.yml", playbook);
-    let output = Command::new(env!("CARGO_BIN_EXE_runbook"))
-        .args(["-vvv", "-i", "hosts.ini", "site.yml"])
-        .current_dir(one.path(""))
-        .env_clear()
-        .env("PATH", "/usr/bin:/bin")
-        .env("HOME", one.path("home"))
-        .stdin(Stdio::null())
-        .output()
-        .unwrap();
-    let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-    assert!(output.status.success(), "{printed}");
-    printed
+/// For a playbook that asserts for itself on `one` and `two`.
+fn project(one: &Sshd, two: &Sshd, playbook: &str) -> Project {
+    Project::new(&[one.inventory_line("one"), two.inventory_line("two")], playbook)
 }
 
 #[test]
@@ -37,8 +22,8 @@ fn a_rerun_takes_one_login_and_answers_loops_and_later_tasks_ahead() {
       register: found
     - assert: {that: found.stat.size == 4}
 "#;
-    assert!(!run(&one, &two, playbook).contains("answered ahead"));
-    assert_eq!(run(&one, &two, playbook).matches("answered ahead").count(), 4);
+    let project = project(&one, &two, playbook);
+    assert_eq!([(); 2].map(|()| project.run("-vvv").exits(0).count("answered ahead")), [0, 4]);
     assert_eq!((one.logins(), two.logins()), (2, 0));
 }
 
@@ -67,6 +52,7 @@ fn looking_ahead_never_hides_what_another_host_did() {
     - assert:
         that: [after_change.stat.exists, not after_command.stat.exists, after_lookup.stat.exists]
 "#;
-    run(&one, &two, playbook);
-    assert_eq!(one.read("one"), "x\n", "a lookup with an effect runs only when its task does");
+    let project = project(&one, &two, playbook);
+    project.run("-vvv").exits(0);
+    assert_eq!(project.read("one"), "x\n", "a lookup with an effect runs only when its task does");
 }

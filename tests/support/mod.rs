@@ -4,7 +4,10 @@
 //! out a terminal. `Sshd::sandboxed` needs root.
 
 // Each test binary uses its own part of this.
-#![allow(dead_code)]
+#![allow(dead_code, unused_imports)]
+
+mod inside;
+mod project;
 
 use std::fs;
 use std::net::TcpListener;
@@ -13,6 +16,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+pub use project::{Project, Run};
 use tempfile::TempDir;
 
 /// The password of every sandboxed user.
