@@ -6,7 +6,7 @@ use std::time::Duration;
 use runbook::transport::{SshLogin, TransportError};
 
 use crate::client::{Client, copies, is_alive, login, over, shell, target, with_options};
-use crate::support::{Sshd, wait_until};
+use crate::support::{Project, Sshd, wait_until};
 
 /// Sets `$session` to the sshd process that serves the helper.
 const FIND_SESSION: &str = "session=$(cut -d' ' -f4 /proc/$PPID/stat); grep -q ^sshd /proc/$session/comm || exit";
@@ -107,4 +107,17 @@ fn a_host_that_freezes_with_a_write_stuck_is_noticed_as_soon() {
     let result = client.call(&target, shell(&format!(": {}", "x".repeat(1 << 20))), Vec::new());
     gate.shell("kill -9 $(cat pid)");
     assert!(loss(result).contains("stopped taking data"));
+}
+
+#[test]
+fn a_loop_stops_at_an_item_that_was_lost_and_resuming_asks_about_it() {
+    let sshd = Sshd::start("");
+    let task = "{name: steps, shell: 'echo {{ item }} >>~/log; [ {{ item }} != b ] || kill -9 $PPID', loop: [a, b, c]}";
+    let playbook = format!("[{{hosts: all, gather_facts: false, tasks: [{task}]}}]");
+    let project = Project::new(&[sshd.inventory_line("host")], &playbook);
+    project.run("").exits(4);
+    project.run("--resume").says("its outcome is unknown");
+    assert_eq!(sshd.read("home/log"), "a\nb\n");
+    project.run("--resume --skip-task steps").exits(0);
+    assert_eq!(sshd.read("home/log"), "a\nb\nc\n");
 }

@@ -126,8 +126,10 @@ impl<'j> Job<'j> {
                     verdict: &verdict,
                 });
             }
+            // It may still be running, and `--resume` has to find it as the last thing that was sent.
+            let is_lost = verdict.is_outcome_unknown && !verdict.is_ignored;
             verdicts.push(verdict);
-            if breaks {
+            if breaks || is_lost {
                 break;
             }
         }
