@@ -1,9 +1,10 @@
 //! The value of a variable, a keyword or a result. Clones share their contents.
 
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::{BitOr, BitOrAssign};
 use std::sync::Arc;
 
+use foldhash::quality::FixedState;
 use num_bigint::BigInt;
 
 use super::vault::Vaulted;
@@ -60,7 +61,7 @@ impl Marks {
     pub const WITHHELD: Marks = Marks(16);
 
     /// A string that was written as a `!vault` value, unchanged since.
-    pub const VAULTED: Marks = Marks(8);
+    pub const VAULTED: Marks = Marks(32);
 
     pub fn contains(self, other: Marks) -> bool {
         self.0 & other.0 == other.0
@@ -240,7 +241,10 @@ impl Hash for Value {
             Kind::Date(date) => date.hash(state),
             Kind::DateTime(moment) => moment.hash(state),
             Kind::List(items) => items.hash(state),
-            Kind::Map(map) => map.len().hash(state),
+            // A sum, because the order of entries makes no difference.
+            Kind::Map(map) => {
+                map.iter().map(|entry| FixedState::default().hash_one(entry)).fold(0, u64::wrapping_add).hash(state);
+            }
             Kind::Float(number) if self.as_whole_number().is_none() => number.to_bits().hash(state),
             _ => self.as_whole_number().hash(state),
         }
