@@ -21,9 +21,6 @@ use crate::data::on_warning;
 use crate::report;
 use exit::{Exit, Failure};
 
-/// Deeply nested includes and templates recurse. Only what is used of it is ever committed.
-const STACK_BYTES: usize = 256 << 20;
-
 type Command = fn(Vec<OsString>) -> Result<Exit, Failure>;
 
 /// Each subcommand, and the Ansible command that it stands in for when started through a link of that name.
@@ -44,8 +41,10 @@ pub fn main() -> ! {
         // Ends the process from here, so that no time goes into freeing what the run built.
         std::process::exit(command(arguments).unwrap_or_else(Failure::report) as i32)
     };
-    let _: Result<_, _> =
-        std::thread::Builder::new().stack_size(STACK_BYTES).spawn::<_, ()>(run).map(|thread| thread.join());
+    let _: Result<_, _> = std::thread::Builder::new()
+        .stack_size(crate::data::limits::STACK_BYTES)
+        .spawn::<_, ()>(run)
+        .map(|thread| thread.join());
     std::process::exit(Exit::Bug as i32)
 }
 

@@ -75,6 +75,7 @@ impl VaultOptions {
             ansible_managed: settings.ansible_managed.clone(),
             jinja2_extensions: settings.jinja2_extensions.clone(),
             config: settings.as_map(),
+            ..template::Options::default()
         };
         Ok(Rc::new(Templar::new(Rc::new(Loader::new(keyring).on_duplicate_keys(settings.duplicate_dict_key)), options)))
     }

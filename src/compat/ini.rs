@@ -6,6 +6,7 @@ use std::collections::HashSet;
 pub const SHARED_SECTION: &str = "DEFAULT";
 
 const DEEPEST_REFERENCE: usize = 10;
+const MOST_REFERENCES: usize = 1000;
 const LONGEST_VALUE: usize = 1 << 20;
 
 #[derive(Clone, Copy, Default)]
@@ -130,10 +131,10 @@ impl Ini {
 
     /// `%%` is a percent sign and `%(name)s` another key of the section. Any other `%` is a mistake.
     pub fn expand(&self, section: &str, value: &str) -> Result<String, String> {
-        self.expand_at(section, value, 0)
+        self.expand_at(section, value, 0, &mut 0)
     }
 
-    fn expand_at(&self, section: &str, mut rest: &str, depth: usize) -> Result<String, String> {
+    fn expand_at(&self, section: &str, mut rest: &str, depth: usize, followed: &mut usize) -> Result<String, String> {
         let mut text = String::new();
         while let Some((before, after)) = rest.split_once('%') {
             text.push_str(before);
@@ -144,12 +145,13 @@ impl Ini {
             }
             let reference = after.strip_prefix('(').and_then(|inside| inside.split_once(")s"));
             let (key, after) = reference.ok_or("'%' must be followed by '%' or '('")?;
-            if depth == DEEPEST_REFERENCE || text.len() > LONGEST_VALUE {
+            *followed += 1;
+            if depth == DEEPEST_REFERENCE || *followed > MOST_REFERENCES || text.len() > LONGEST_VALUE {
                 return Err(format!("the references to '{key}' go too deep"));
             }
             let other = self.get(section, key).and_then(|entry| entry.value.as_deref());
             let other = other.ok_or_else(|| format!("Bad value substitution: there is no option '{key}'"))?;
-            text.push_str(&self.expand_at(section, other, depth + 1)?);
+            text.push_str(&self.expand_at(section, other, depth + 1, followed)?);
             rest = after;
         }
         Ok(text + rest)
@@ -180,6 +182,10 @@ mod tests {
             ("[s]\n a", "5: expected key = value"),
             ("[s]\n[s]", "4: section 's' already exists"),
             ("[s]\na=%(a)s", "the references to 'a' go too deep"),
+            (
+                &format!("[s]\na={0}\nb={1}\nc=", "%(b)s".repeat(40), "%(c)s".repeat(40)),
+                "the references to 'c' go too deep",
+            ),
             ("[s]\na=5%", "'%' must be followed by '%' or '('"),
         ] {
             assert_eq!(read(text, Dialect::default(), "a").unwrap_err(), expected);

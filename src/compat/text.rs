@@ -2,17 +2,18 @@
 
 /// `str.splitlines`: more characters than `\n` end a line.
 pub fn split_lines(text: &str, keep_ends: bool) -> Vec<&str> {
-    let mut lines = Vec::new();
-    let mut rest = text;
-    while let Some((at, c)) = rest.char_indices().find(|&(_, c)| is_line_break(c)) {
-        let end = at + if rest[at..].starts_with("\r\n") { 2 } else { c.len_utf8() };
-        lines.push(&rest[..if keep_ends { end } else { at }]);
+    lines(text, keep_ends).collect()
+}
+
+/// The same, one at a time.
+pub fn lines(mut rest: &str, keep_ends: bool) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let at = rest.find(is_line_break).unwrap_or(rest.len());
+        let end = if rest[at..].starts_with("\r\n") { at + 2 } else { rest.ceil_char_boundary(at + 1) };
+        let line = &rest[..if keep_ends { end } else { at }];
         rest = &rest[end..];
-    }
-    if !rest.is_empty() {
-        lines.push(rest);
-    }
-    lines
+        (end > 0).then_some(line)
+    })
 }
 
 pub fn is_line_break(c: char) -> bool {

@@ -115,7 +115,7 @@ fn scalar_text(value: &Value) -> String {
 
 /// Python's `json.loads`. Nothing in the result is trusted.
 pub fn parse(text: &str) -> Result<Value> {
-    if let Some(value) = super::yaml::parse_json(text) {
+    if let Some(value) = super::yaml::parse_json(text)? {
         return Ok(value);
     }
     // For the error, which says what is wrong and where.

@@ -2,13 +2,14 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::string::FromUtf8Error;
 use std::sync::Arc;
 
 use super::vault::{self, Keyring};
 use super::yaml::{self, DuplicateKeys};
-use super::{Diagnostic, Result, Source, Value, secrets};
+use super::{Diagnostic, Limits, Result, Source, Value, limits, secrets};
 
 #[derive(Default)]
 pub struct Loader {
@@ -34,7 +35,12 @@ impl Loader {
 
     /// A file's bytes, and whether they came out of a vault.
     pub fn read_bytes(&self, path: &Path) -> Result<(Vec<u8>, bool)> {
-        let bytes = std::fs::read(path).map_err(|error| Diagnostic::unreadable(path, &error))?;
+        self.read_at_most(path, Limits::default().value_bytes)
+    }
+
+    fn read_at_most(&self, path: &Path, most: usize) -> Result<(Vec<u8>, bool)> {
+        let read = |file: File| limits::read_at_most(&file, file.metadata()?.len(), most);
+        let bytes = File::open(path).and_then(read).map_err(|error| Diagnostic::unreadable(path, &error))?;
         if !vault::is_encrypted(&bytes) {
             return Ok((bytes, false));
         }
@@ -45,7 +51,7 @@ impl Loader {
 
     /// A text file. An unchanged file gives the same source again, so its address can key a cache.
     pub fn read_source(&self, path: &Path) -> Result<&'static Source> {
-        let (bytes, secret) = self.read_bytes(path)?;
+        let (bytes, secret) = self.read_at_most(path, Limits::default().source_bytes)?;
         let mut sources = self.sources.borrow_mut();
         if let Some(known) = sources.get(path).filter(|it| it.text().as_bytes() == bytes && it.is_secret() == secret) {
             return Ok(known);

@@ -4,8 +4,10 @@ mod diagnostic;
 mod display;
 pub mod folders;
 pub mod json;
+pub mod limits;
 mod loader;
 mod map;
+pub mod memory;
 pub mod path;
 pub mod secrets;
 mod source;
@@ -14,6 +16,7 @@ pub mod vault;
 pub mod yaml;
 
 pub use diagnostic::{Diagnostic, Result, closest, on_warning, warn, without_warnings};
+pub use limits::Limits;
 pub use loader::Loader;
 pub use map::Map;
 pub use source::{Origin, Source};

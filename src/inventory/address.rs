@@ -2,10 +2,10 @@
 
 use std::net::Ipv6Addr;
 
-use crate::data::{Diagnostic, Result};
+use crate::data::{Diagnostic, Limits, Result};
 
-/// How many names one entry may stand for.
-const MAX_HOSTS: usize = 1_000_000;
+/// A longer entry stands for fewer hosts, so that their names take no more room.
+const USUAL_LENGTH: usize = 128;
 const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
 /// What is no address with a port is all name, whatever colons it has.
@@ -62,11 +62,14 @@ fn first_range(text: &str) -> Option<(&str, &str, &str)> {
     rest.split_once(']').map(|(range, tail)| (head, range, tail))
 }
 
-pub fn expand_ranges(entry: &str) -> Result<Vec<String>> {
+/// `defined` is how many entries the source has so far.
+pub fn expand_ranges(entry: &str, defined: usize) -> Result<Vec<String>> {
+    let limit = Limits::default().hosts;
+    let most = limit.min((2 * limit).saturating_sub(defined)) / entry.len().div_ceil(USUAL_LENGTH).max(1);
     let (mut names, mut rest) = (vec![String::new()], entry);
     while rest.contains('[') {
         let (head, range, tail) = first_range(rest).ok_or_else(|| Diagnostic::new("host range has no closing ']'"))?;
-        let values = range_values(range, MAX_HOSTS / names.len().max(1))?;
+        let values = range_values(range, most / names.len().max(1))?;
         names = names.iter().flat_map(|name| values.iter().map(move |value| [name, head, value].concat())).collect();
         rest = tail;
     }
@@ -96,7 +99,10 @@ fn range_values(range: &str, most: usize) -> Result<Vec<String>> {
         return Err(fail("must have begin <= end"));
     }
     if last.saturating_sub(first) / step >= most {
-        return Err(fail(&format!("stands for more than {MAX_HOSTS} hosts")));
+        let limit = Limits::default().hosts;
+        return Err(
+            fail("stands for too many hosts").help(format!("at most {limit} in an entry, and twice that in a source"))
+        );
     }
     let spell = |at: usize| if letters.is_some() { LETTERS[at..=at].into() } else { format!("{at:0width$}") };
     Ok((first..=last).step_by(step).map(spell).collect())

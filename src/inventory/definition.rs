@@ -45,8 +45,8 @@ impl Definition {
         Definition::Host { name: host.clone(), group: None, port: None, variables: Some(variables) }
     }
 
-    /// The hosts of an entry such as `web[01:20]:2222`.
-    pub fn hosts(entry: &str, group: &Arc<str>, variables: Option<Arc<Map>>) -> Result<impl Iterator<Item = Self>> {
+    /// Adds the hosts of an entry such as `web[01:20]:2222` to a source's definitions.
+    pub fn add_hosts(all: &mut Vec<Self>, entry: &str, group: &Arc<str>, variables: Option<Arc<Map>>) -> Result<()> {
         if entry.is_empty() {
             return Err(Diagnostic::new("a host's name cannot be empty"));
         }
@@ -57,6 +57,6 @@ impl Definition {
             port,
             variables: variables.clone(),
         };
-        Ok(address::expand_ranges(names)?.into_iter().map(host))
+        address::expand_ranges(names, all.len()).map(|names| all.extend(names.into_iter().map(host)))
     }
 }

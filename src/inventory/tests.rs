@@ -142,7 +142,7 @@ fn mistakes_have_a_place() {
     for (name, content, message, place) in [
         ("hosts", "[web]\nw1 port = 2", "Expected key=value", (2, 4)),
         ("hosts", "[web]\n[wbe:vars]", "undefined group 'wbe'", (2, 1)),
-        ("hosts", "w[1:99999999]", "more than", (1, 1)),
+        ("hosts", "w[1:99999999]", "too many hosts", (1, 1)),
         ("hosts", "all:\n  hosts:\n    - a", "must be a mapping", (3, 5)),
         ("hosts.yml", "a:\n  children:\n    a:", "recursive dependency loop", (3, 5)),
         ("hosts.yml", "all:\n  hosts:\n    10:", "must be a string", (3, 5)),

@@ -13,6 +13,9 @@ use super::{Keyword, Level, LoadError, Play, PlayShared, Reader};
 use crate::data::{Diagnostic, Map, Value, path};
 use crate::settings::short_name;
 
+/// Playbooks that each import the next twice grow exponentially.
+const MAX_PLAYS: usize = 10_000;
+
 pub struct Playbook {
     /// As the user gave it.
     pub name: String,
@@ -49,6 +52,11 @@ impl Reader<'_> {
         imported.keywords.extend(collection_of(&file).map(|name| (Keyword::Collections, name.into())));
         let content = self.load(&file)?;
         for entry in list_of_plays(&content, &file)? {
+            if plays.len() >= MAX_PLAYS {
+                return Err(entry
+                    .error(format!("Limit exceeded: a playbook may have at most {MAX_PLAYS} plays"))
+                    .into());
+            }
             let is_import = |(key, _): &(&Value, &Value)| short_name(&key.to_text()) == "import_playbook";
             match entry.as_map().and_then(|entries| Some((entries, entries.iter().find(is_import)?))) {
                 Some((entries, (key, name))) => {

@@ -118,10 +118,11 @@ impl Reader<'_> {
         let level = Rc::new(Level { role: Some(role.clone()), ..used.level });
 
         let mut steps = Vec::new();
-        let mut dependencies = Vec::new();
+        let (mut dependencies, mut tally) = (Vec::new(), super::steps::Tally::default());
         for entry in expect_list(meta.get("dependencies").unwrap_or(&Value::NULL), "'dependencies'")? {
             let (dependency, its_steps) = self.role(self.role_entry(entry, &level)?)?;
             dependencies.extend(dependency.dependencies().iter().cloned().chain([dependency.clone()]));
+            tally.add(&its_steps, entry)?;
             steps.extend(its_steps);
         }
         role.dependencies.get_or_init(|| dependencies);

@@ -6,7 +6,7 @@ use super::keyword::Reach;
 use super::level::unknown_keyword;
 use super::reader::{Loaded, expect_list};
 use super::{Level, Meta, Operation, Reader, Role, Task};
-use crate::data::{Diagnostic, Map, Value};
+use crate::data::{Diagnostic, Limits, Map, Value};
 
 const BLOCK_KEYS: [&str; 4] = ["name", "block", "rescue", "always"];
 
@@ -44,11 +44,37 @@ pub fn visit_tasks<'s>(steps: &'s [Step], visit: &mut impl FnMut(&'s Rc<Task>)) 
     }
 }
 
+/// Counts what imports bring together, since files that each import the next twice grow exponentially.
+#[derive(Default)]
+pub(super) struct Tally(usize);
+
+impl Tally {
+    pub(super) fn add(&mut self, steps: &[Step], cause: &Value) -> Result<(), Diagnostic> {
+        for step in steps {
+            self.0 += 1;
+            match step {
+                Step::Task(_) => {}
+                Step::Role(_, steps) => self.add(steps, cause)?,
+                Step::Block(Block { body, rescue, always }) => {
+                    [body, rescue, always].into_iter().try_for_each(|steps| self.add(steps, cause))?;
+                }
+            }
+        }
+        match Limits::default().tasks {
+            most if self.0 > most => {
+                Err(cause.error(format!("Limit exceeded: this brings together more than {most} tasks")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
 impl Reader<'_> {
     pub(super) fn steps(&self, list: &Value, level: &Rc<Level>, are_handlers: bool) -> Loaded<Vec<Step>> {
         level.check_depth(list)?;
-        let mut steps = Vec::new();
+        let (mut steps, mut tally) = (Vec::new(), Tally::default());
         for written in expect_list(list, if are_handlers { "handlers" } else { "tasks" })? {
+            let before = steps.len();
             match written.as_map() {
                 _ if written.is_null() => {}
                 Some(entries) if BLOCK_KEYS[1..].iter().any(|key| entries.contains_key(*key)) => {
@@ -56,6 +82,7 @@ impl Reader<'_> {
                 }
                 _ => steps.extend(self.task_or_import(written, level, are_handlers)?),
             }
+            tally.add(&steps[before..], written)?;
         }
         Ok(steps)
     }

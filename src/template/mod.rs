@@ -21,11 +21,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 pub use plugins::{PluginKind, Plugins, use_plugins};
-use runtime::{Context, Engine, Exporter, Fault, Outcome, Val, marks};
+use runtime::{Context, Engine, Exporter, Fault, Outcome, Val, limits, marks};
 pub use search::find_file;
 use syntax::{Mode, Site};
 
-use crate::data::{Diagnostic, Kind, Loader, Map, Result, Value, json};
+use crate::data::{Diagnostic, Kind, Limits, Loader, Map, Result, Value, json};
 
 /// The variables that a template can read. `hostvars`, `vars` and `omit` are made here, not asked for.
 pub trait Variables {
@@ -79,6 +79,7 @@ pub struct Options {
     pub jinja2_extensions: Vec<String>,
     /// Every setting by its Ansible name, for the `config` lookup.
     pub config: Map,
+    pub limits: Limits,
 }
 
 /// The parameters of the `template` module that a `#jinja2:` header can override too.
@@ -122,7 +123,9 @@ impl Templar {
     /// Renders every trusted string inside `value`, but no key, and decrypts vaulted ones. Members that come
     /// out as `omit` are dropped; if the whole value does, the result is `None`.
     pub fn render(&self, value: &Value, scope: &Scope) -> Result<Option<Value>> {
-        self.within(scope, value, |context| Exporter::judged_by(&self.engine).data(value, &context.reader()))
+        self.within(scope, value, |context| {
+            Exporter::bounded(Exporter::judged_by(&self.engine).data(value, &context.reader())?)
+        })
     }
 
     /// Like `render`, but a part that fails becomes a note that says so, and a warning, as in task names.
@@ -204,13 +207,14 @@ impl Templar {
 
     fn within<T>(&self, scope: &Scope, subject: &Value, work: impl FnOnce(&Context) -> Outcome<T>) -> Result<T> {
         let context = Context { engine: self.engine.clone(), scope: scope.clone(), folders: None };
+        let _metered = limits::meter(self.engine.options.limits);
         let (result, read) = marks::isolated(|| work(&context));
         scope.note_read(read);
         result.map_err(|fault| Diagnostic::from(fault).at(subject.origin))
     }
 
     fn settle(&self, val: Val) -> Outcome<Value> {
-        Exporter::judged_by(&self.engine).result(&val).map(Option::unwrap_or_default)
+        Exporter::bounded(Exporter::judged_by(&self.engine).result(&val)?).map(Option::unwrap_or_default)
     }
 }
 

@@ -7,13 +7,16 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 
-use fancy_regex::{RegexBuilder, RegexInput};
+use fancy_regex::{RegexBuilder, RegexInput, RuntimeError};
 
 pub use replacement::Replacement;
 pub use translate::control_escape;
 use translate::{Dollar, translate};
 
 const BACKTRACK_LIMIT: usize = 200_000_000;
+const LONGEST_PATTERN: usize = 1 << 20;
+const LARGEST_PROGRAM: usize = 64 << 20;
+const LONGEST_RESULT: usize = 1 << 30;
 const CACHE_LIMIT: usize = 2048;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -25,6 +28,9 @@ impl From<fancy_regex::Error> for Error {
         match error {
             // The position would be one in the translated pattern.
             fancy_regex::Error::ParseError(_, cause) => Error(cause.to_string()),
+            fancy_regex::Error::RuntimeError(RuntimeError::BacktrackLimitExceeded | RuntimeError::StackOverflow) => {
+                Error("Limit exceeded: the regular expression backtracks too much on this text".into())
+            }
             other => Error(other.to_string()),
         }
     }
@@ -52,9 +58,12 @@ struct Compiled {
 }
 
 fn builder(pattern: &str, flags: Flags, dollar: Dollar) -> Result<RegexBuilder, Error> {
+    if pattern.len() > LONGEST_PATTERN {
+        return Err(Error(format!("Limit exceeded: a regular expression may be at most {LONGEST_PATTERN} bytes long")));
+    }
     let mut builder = RegexBuilder::new(&translate(pattern, flags.multiline, dollar)?);
     builder.case_insensitive(flags.ignore_case).multi_line(flags.multiline).dot_matches_new_line(flags.dot_all);
-    builder.backtrack_limit(BACKTRACK_LIMIT).delegate_size_limit(256 << 20);
+    builder.backtrack_limit(BACKTRACK_LIMIT).delegate_size_limit(LARGEST_PROGRAM);
     Ok(builder)
 }
 
@@ -127,12 +136,23 @@ impl Regex {
 
     /// `re.subn`: the new text and the number of replacements. A `count` of 0 replaces every match.
     pub fn substitute(&self, text: &str, replacement: &str, count: usize) -> Result<(String, usize), Error> {
+        self.substitute_within(text, replacement, count, LONGEST_RESULT)
+    }
+
+    /// The same, with a result of at most about `most` bytes.
+    pub fn substitute_within(
+        &self,
+        text: &str,
+        replacement: &str,
+        count: usize,
+        most: usize,
+    ) -> Result<(String, usize), Error> {
         let replacement = Replacement::parse(replacement, self)?;
         let (mut out, mut copied, mut replaced) = (String::with_capacity(text.len()), 0, 0);
         for found in self.find_all(text).take(if count == 0 { usize::MAX } else { count }) {
             let found = found?;
             out.push_str(&text[copied..found.range().start]);
-            replacement.expand_into(&found, &mut out);
+            replacement.expand_into(&found, &mut out, most)?;
             copied = found.range().end;
             replaced += 1;
         }
@@ -143,7 +163,7 @@ impl Regex {
     /// `Match.expand`.
     pub fn expand(&self, found: &Match, replacement: &str) -> Result<String, Error> {
         let mut out = String::new();
-        Replacement::parse(replacement, self)?.expand_into(found, &mut out);
+        Replacement::parse(replacement, self)?.expand_into(found, &mut out, LONGEST_RESULT)?;
         Ok(out)
     }
 

@@ -21,13 +21,20 @@ impl Replacement {
         Ok(Replacement(pieces))
     }
 
-    pub fn expand_into(&self, found: &Match, out: &mut String) {
+    /// Fails rather than let `out` grow past `most` bytes.
+    pub fn expand_into(&self, found: &Match, out: &mut String, most: usize) -> Result<(), Error> {
         for piece in &self.0 {
-            match *piece {
-                Piece::Char(c) => out.push(c),
-                Piece::Group(index) => out.push_str(found.group(index).unwrap_or_default()),
+            let mut buffer = [0; 4];
+            let text = match *piece {
+                Piece::Char(c) => &*c.encode_utf8(&mut buffer),
+                Piece::Group(index) => found.group(index).unwrap_or_default(),
+            };
+            if out.len() + text.len() > most {
+                return Err(Error(format!("Limit exceeded: a computed text may be at most {} MiB long", most >> 20)));
             }
+            out.push_str(text);
         }
+        Ok(())
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::libyaml::{Event, Parser, Properties};
 use super::scalar::{self, Type};
-use super::{DuplicateKeys, Input, MAX_DEPTH, Types, advice, as_key};
+use super::{DuplicateKeys, Input, Types, advice, as_key};
 use crate::data::{Diagnostic, Kind, Map, Result, Value, warn};
 
 /// How many values aliases may add to a text. Aliases of aliases grow exponentially.
@@ -112,9 +112,7 @@ impl Composer<'_> {
     }
 
     fn reach(&mut self, depth: usize, at: Position) -> Result<()> {
-        if depth > MAX_DEPTH {
-            return Err(self.input.error(format!("values are nested more than {MAX_DEPTH} deep"), at.offset));
-        }
+        self.input.admit(self.written, depth, at.offset)?;
         self.deepest = self.deepest.max(depth);
         Ok(())
     }
@@ -127,7 +125,8 @@ impl Composer<'_> {
         };
         self.aliased += anchored.size;
         if self.aliased > MAX_ALIASED {
-            return Err(self.input.error(format!("aliases expand to more than {MAX_ALIASED} values"), at.offset));
+            let message = format!("Limit exceeded: aliases expand to more than {MAX_ALIASED} values");
+            return Err(self.input.complaint(message, at.offset));
         }
         let value = if at.trusted { anchored.value.clone() } else { distrusted(&anchored.value) };
         self.reach(at.depth + anchored.height, at)?;

@@ -1,27 +1,31 @@
 //! JSON files, read as Python reads them and with a place for every value, which serde_json does not give.
 
 use super::scalar::Type;
-use super::{Input, MAX_DEPTH, as_key};
-use crate::data::{Map, Value};
+use super::{Input, as_key};
+use crate::data::{Map, Result, Value};
 
 /// None if the text is not JSON. The YAML parser then has its turn, and reports any mistake.
-pub fn document(input: &Input) -> Option<Value> {
-    let mut reader = Reader { input, rest: input.text };
-    let value = reader.value(0)?;
+pub fn document(input: &Input) -> Result<Option<Value>> {
+    let mut reader = Reader { input, rest: input.text, count: 0, admitted: Ok(()) };
+    let value = reader.value(0);
     reader.skip_space();
-    reader.rest.is_empty().then_some(value)
+    reader.admitted.map(|()| value.filter(|_| reader.rest.is_empty()))
 }
 
 struct Reader<'a> {
     input: &'a Input<'a>,
     rest: &'a str,
+    count: usize,
+    admitted: Result<()>,
 }
 
 impl Reader<'_> {
     fn value(&mut self, depth: usize) -> Option<Value> {
         self.skip_space();
         let offset = self.input.text.len() - self.rest.len();
-        let value = match self.rest.as_bytes().first().filter(|_| depth <= MAX_DEPTH)? {
+        self.admitted = self.input.admit(self.count, depth, offset);
+        self.count += 1;
+        let value = match self.rest.as_bytes().first().filter(|_| self.admitted.is_ok())? {
             b'"' => self.string()?,
             b'[' => self.list(depth)?,
             b'{' => {

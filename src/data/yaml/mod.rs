@@ -13,11 +13,9 @@ use std::sync::Arc;
 
 pub use dump::{Style, dump, dump_with_aliases};
 
+use super::limits::MAX_NESTING;
 use super::vault::{Keyring, Vaulted};
-use super::{Diagnostic, Kind, Marks, Origin, Result, Source, Value};
-
-/// Deeper nesting is refused, so that code that walks a value cannot overflow the stack.
-const MAX_DEPTH: usize = 200;
+use super::{Diagnostic, Kind, Limits, Marks, Origin, Result, Source, Value};
 
 /// What to do about a key that a mapping has twice. The last value wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -36,18 +34,18 @@ pub fn parse_data(text: &str) -> Result<Vec<Value>> {
 /// The same for Kubernetes' files, whose plain scalars have Go's types. Errors about a secret text quote none of it.
 pub fn parse_manifests(text: &str, is_secret: bool) -> Result<Vec<Value>> {
     let input = Input { types: Types::Kubernetes, hides_text: is_secret, ..Input::new(text, None) };
-    json::document(&input).map_or_else(|| compose::documents(&input), |only| Ok(vec![only]))
+    json::document(&input)?.map_or_else(|| compose::documents(&input), |only| Ok(vec![only]))
 }
 
 /// Python's `json.loads`, with integers of any size, `NaN` and `Infinity`. None if the text is not JSON.
-pub(super) fn parse_json(text: &str) -> Option<Value> {
+pub(super) fn parse_json(text: &str) -> Result<Option<Value>> {
     json::document(&Input::new(text, None))
 }
 
 /// The single document in one of the user's files. JSON is tried first, because YAML reads some of it differently.
 pub(super) fn parse_file(file: File) -> Result<Value> {
     let input = Input::new(file.source.text(), Some(file));
-    if let Some(value) = json::document(&input) {
+    if let Some(value) = json::document(&input)? {
         return Ok(value);
     }
     let mut documents = compose::documents(&input)?.into_iter();
@@ -73,6 +71,7 @@ struct Input<'a> {
     file: Option<File<'a>>,
     types: Types,
     hides_text: bool,
+    most_values: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -83,7 +82,8 @@ enum Types {
 
 impl<'a> Input<'a> {
     fn new(text: &'a str, file: Option<File<'a>>) -> Input<'a> {
-        Input { text: text.trim_start_matches('\u{feff}'), file, types: Types::Ansible, hides_text: false }
+        let text = text.trim_start_matches('\u{feff}');
+        Input { text, file, types: Types::Ansible, hides_text: false, most_values: Limits::default().items }
     }
 
     fn origin(&self, offset: usize) -> Option<Origin> {
@@ -116,8 +116,23 @@ impl<'a> Input<'a> {
         Some(Kind::Vaulted(vaulted.into()).into())
     }
 
+    /// Whether there may be a value this deep, after `count` others.
+    fn admit(&self, count: usize, depth: usize, offset: usize) -> Result<()> {
+        let excess = if depth > MAX_NESTING {
+            format!("values are nested more than {MAX_NESTING} deep")
+        } else if count > self.most_values {
+            format!("a text may hold at most {} values", self.most_values)
+        } else {
+            return Ok(());
+        };
+        Err(self.complaint(format!("Limit exceeded: {excess}"), offset))
+    }
+
     fn error(&self, problem: impl std::fmt::Display, offset: usize) -> Diagnostic {
-        let message = format!("YAML parsing failed: {problem}");
+        self.complaint(format!("YAML parsing failed: {problem}"), offset)
+    }
+
+    fn complaint(&self, message: String, offset: usize) -> Diagnostic {
         match self.origin(offset) {
             Some(origin) => Diagnostic::new(message).at(origin),
             None => {

@@ -7,10 +7,8 @@ use fancy_regex::Regex;
 use jiff::civil;
 use num_bigint::BigInt;
 
+use crate::data::limits::MAX_DIGITS;
 use crate::data::{DateTime, Kind, Value};
-
-/// Python refuses longer decimal numbers, since converting them takes quadratic time.
-const MAX_DIGITS: usize = 4300;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Type {

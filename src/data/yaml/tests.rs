@@ -100,7 +100,7 @@ fn depth_and_expansion_are_limited() {
         let link = |level| format!("- &a{} [{}]\n", level + 1, format!("*a{level},").repeat(width));
         "- &a0 x\n".to_owned() + &(0..levels).map(link).collect::<String>()
     };
-    assert!(load(&("[".repeat(MAX_DEPTH) + &"]".repeat(MAX_DEPTH))).is_ok());
+    assert!(load(&("[".repeat(MAX_NESTING) + &"]".repeat(MAX_NESTING))).is_ok());
     assert!(load(&"[".repeat(100_000)).unwrap_err().message.contains("nested more than"));
     assert!(load(&chain(300, 1)).unwrap_err().message.contains("nested more than"));
     assert!(load(&chain(9, 9)).unwrap_err().message.contains("aliases expand"));

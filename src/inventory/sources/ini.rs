@@ -162,7 +162,6 @@ impl Reader<'_> {
             variables.set(Value::from(name).at(origin), literal::read(text, origin, self.marks));
         }
         let variables = (!variables.is_empty()).then(|| variables.into());
-        self.definitions.extend(Definition::hosts(entry, &self.group, variables)?);
-        Ok(())
+        Definition::add_hosts(&mut self.definitions, entry, &self.group, variables)
     }
 }

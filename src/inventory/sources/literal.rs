@@ -2,11 +2,8 @@
 
 use num_bigint::BigInt;
 
+use crate::data::limits::{MAX_DIGITS, MAX_NESTING};
 use crate::data::{Kind, Map, Marks, Origin, Value};
-
-/// Python's own limits.
-const MAX_DEPTH: usize = 200;
-const MAX_DIGITS: usize = 4300;
 
 pub fn read(text: &str, origin: Origin, marks: Marks) -> Value {
     let mut reader = Reader { rest: text, origin, marks };
@@ -58,7 +55,7 @@ impl<'a> Reader<'a> {
     }
 
     fn value(&mut self, depth: usize) -> Option<Value> {
-        let value = if depth > MAX_DEPTH {
+        let value = if depth > MAX_NESTING {
             return None;
         } else if self.take('(') {
             if self.take(')') { Vec::new().into() } else { self.tuple(depth + 1).filter(|_| self.take(')'))? }

@@ -224,7 +224,7 @@ fn host_list(list: &str, format: Format) -> Result<Vec<Definition>> {
     let mut definitions = Vec::new();
     for entry in list.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
         if format == Format::AdvancedHostList {
-            definitions.extend(Definition::hosts(entry, &group, None)?);
+            Definition::add_hosts(&mut definitions, entry, &group, None)?;
         } else {
             let (name, port) = address::split_port(entry)?;
             definitions.push(Definition::Host { name: name.into(), group: Some(group.clone()), port, variables: None });

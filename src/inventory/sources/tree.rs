@@ -45,7 +45,7 @@ fn group(name: &Value, content: &Value, definitions: &mut Vec<Definition>) -> Re
                 definitions.push(Definition::child(&name, &child, key.origin));
             } else {
                 let (entry, variables) = (name_of(key, "Host pattern")?, map_of(value, "a host's variables")?);
-                definitions.extend(Definition::hosts(&entry, &name, variables).map_err(|error| error.at(key.origin))?);
+                Definition::add_hosts(definitions, &entry, &name, variables).map_err(|error| error.at(key.origin))?;
             }
         }
     }

@@ -9,7 +9,7 @@ use crate::template::{filters, is_template, predicates};
 
 impl Eval<'_> {
     pub fn expression(&self, expression: &Expr) -> Outcome<Val> {
-        match self.node(expression) {
+        match self.node(expression).and_then(|val| limits::step_over(&val).map(|()| val)) {
             Ok(Val::Fault(fault)) => Ok(Val::Fault(self.placing(expression)(fault))),
             other => other.map_err(self.placing(expression)),
         }
@@ -105,12 +105,9 @@ impl Eval<'_> {
     }
 
     fn concat(&self, parts: &[Expr]) -> Outcome<Val> {
-        let mut text = String::new();
-        for part in parts {
-            text.push_str(&self.expression(part)?.to_text()?);
-            limits::check_text(text.len())?;
-        }
-        Ok(text.into())
+        let parts = parts.iter().map(|part| self.expression(part)?.to_text()).collect::<Outcome<Vec<_>>>()?;
+        limits::check_text(parts.iter().map(|part| part.len()).sum())?;
+        Ok(parts.concat().into())
     }
 
     fn compare(&self, first: &Expr, links: &[(Comparison, Expr)]) -> Outcome<bool> {

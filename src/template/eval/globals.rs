@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::Object;
+use super::{Object, lipsum};
 use crate::template::lookups;
 use crate::template::python::{methods, time};
 use crate::template::runtime::{Args, Context, Dict, Fault, Outcome, Range, Val, fail};
@@ -18,6 +18,7 @@ pub fn find(name: &str, context: &Context) -> Option<Val> {
         "namespace" => |_: &Context, args| Ok(Object::Namespace(methods::dict::build(args)?).into()),
         "cycler" => cycler,
         "joiner" => joiner,
+        "lipsum" => lipsum::paragraphs,
         "now" => now,
         "undef" => undef,
         _ => return None,

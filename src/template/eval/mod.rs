@@ -5,6 +5,7 @@ mod compose;
 mod expression;
 mod frame;
 mod globals;
+mod lipsum;
 mod loops;
 mod object;
 mod output;

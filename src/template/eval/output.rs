@@ -41,7 +41,8 @@ impl Output<'_> {
                 Val::Str(piece) => text.push_str(piece),
                 Val::Bytes(bytes) => text.push_str(&String::from_utf8_lossy(bytes)),
                 Val::List(_) | Val::Tuple(_) | Val::Dict(_) | Val::Omit | Val::Fault(_) => {
-                    text.extend(Exporter::judged_by(self.engine).export(piece)?.map(|value| value.to_string()));
+                    let exported = Exporter::bounded(Exporter::judged_by(self.engine).export(piece)?)?;
+                    text.extend(exported.map(|value| value.to_string()));
                 }
                 _ => text.push_str(&piece.to_text()?),
             }

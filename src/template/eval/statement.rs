@@ -1,7 +1,7 @@
 //! Statements.
 
 use super::{Eval, Object, Output};
-use crate::template::runtime::{Outcome, Val, fail};
+use crate::template::runtime::{Outcome, Val, fail, limits};
 use crate::template::syntax::tree::{Statement, Target};
 
 /// How a body ended.
@@ -14,6 +14,7 @@ pub enum Flow {
 
 impl Eval<'_> {
     pub fn body(&self, body: &[Statement], output: &mut Output) -> Outcome<Flow> {
+        limits::step()?;
         for statement in body {
             let flow = self.statement(statement, output)?;
             if flow != Flow::Finished {

@@ -26,9 +26,11 @@ fn tuples(rows: Vec<Vec<Val>>) -> Val {
 }
 
 /// As many rows as the longest column has.
-pub fn transpose(columns: &[Vec<Val>], filler: &Val) -> Vec<Vec<Val>> {
+pub fn transpose(columns: &[Vec<Val>], filler: &Val) -> Outcome<Vec<Vec<Val>>> {
     let row = |index: usize| columns.iter().map(|column| column.get(index).unwrap_or(filler).clone()).collect();
-    (0..columns.iter().map(Vec::len).max().unwrap_or(0)).map(row).collect()
+    let longest = columns.iter().map(Vec::len).max().unwrap_or(0);
+    limits::check_items(longest.saturating_mul(columns.len()))?;
+    Ok((0..longest).map(row).collect())
 }
 
 pub fn cartesian(columns: Vec<Vec<Val>>) -> Outcome<Vec<Vec<Val>>> {
@@ -44,12 +46,12 @@ fn zip(val: Val, mut args: Args) -> Outcome<Val> {
     }
     let shortest = columns.iter().map(Vec::len).min().unwrap_or(0);
     columns.iter_mut().for_each(|column| column.truncate(shortest));
-    Ok(tuples(transpose(&columns, &Val::None)))
+    transpose(&columns, &Val::None).map(tuples)
 }
 
 fn zip_longest(val: Val, mut args: Args) -> Outcome<Val> {
     let filler = args.take("fillvalue").or(Val::None);
-    Ok(tuples(transpose(&columns(val, args)?, &filler)))
+    transpose(&columns(val, args)?, &filler).map(tuples)
 }
 
 fn product(val: Val, mut args: Args) -> Outcome<Val> {

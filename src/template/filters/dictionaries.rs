@@ -1,8 +1,9 @@
 //! Filters that merge dictionaries or turn them into lists and back.
 
+use super::sets::{identity, set_of};
 use super::{Family, flattened};
 use crate::template::python::methods::dict::usable_pairs;
-use crate::template::python::{compare, subscript};
+use crate::template::python::subscript;
 use crate::template::registry::BUILTIN;
 use crate::template::runtime::{Args, Dict, Outcome, Val, fail, fault, limits};
 
@@ -56,13 +57,15 @@ impl Merger {
                 self.merge_into(&merged, new).map(|()| merged.into())
             }
             (Val::List(_), Val::List(_), "keep") => Ok(old),
-            (Val::List(old), Val::List(new), how) if how != "replace" => {
+            (Val::List(_), Val::List(_), how) if how != "replace" => {
+                let repeated = how.ends_with("_rp").then(|| set_of(&new)).transpose()?;
                 let (new, mut kept) = (new.members()?, Vec::new());
                 for item in old.members()? {
-                    if !how.ends_with("_rp") || compare::position(&new, &item)?.is_none() {
+                    if !repeated.as_ref().map_or(Ok(false), |set| identity(&item).map(|it| set.contains(&it)))? {
                         kept.push(item);
                     }
                 }
+                limits::check_items(kept.len() + new.len())?;
                 Ok(if how.starts_with("append") { [kept, new] } else { [new, kept] }.concat().into())
             }
             _ => Ok(new),
@@ -133,7 +136,7 @@ fn rekey(val: Val, args: Args) -> Outcome<Val> {
 fn subelements(val: Val, args: Args) -> Outcome<Val> {
     let [path, skip_missing] = args.bind(["subelements", "skip_missing"])?;
     let path = match path.required()? {
-        Val::Str(path) => path.split('.').map(Val::from).collect(),
+        Val::Str(path) => limits::collect(path.split('.').map(Val::from))?,
         path @ Val::List(_) => path.items()?,
         _ => fail!("subelements must be a list or a string"),
     };

@@ -9,6 +9,7 @@ use crate::compat::encoding::Encoding;
 use crate::data::Marks;
 use crate::data::vault::{Keyring, Password, is_encrypted};
 use crate::template::python::methods::dict::pair;
+use crate::template::python::methods::string;
 use crate::template::python::url::Url;
 use crate::template::registry::BUILTIN;
 use crate::template::runtime::{Arg, Args, Dict, Fault, Outcome, Val, fail, fault, marks};
@@ -74,7 +75,7 @@ fn url_encode(val: Val, args: Args) -> Outcome<Val> {
     let field =
         |val: &Val| val.to_bytes().map(|bytes| percent_encode(&bytes, &RESERVED).to_string().replace("%20", "+"));
     let fields = pairs.iter().map(|(key, val)| Ok(format!("{}={}", field(key)?, field(val)?)));
-    Ok(fields.collect::<Outcome<Vec<_>>>()?.join("&").into())
+    string::join("&", fields).map(Val::from)
 }
 
 fn url_decode(val: Val, args: Args) -> Outcome<Val> {

@@ -1,9 +1,11 @@
 //! Jinja's filters for web pages.
 
+use itertools::Itertools;
+
 use super::Family;
 use crate::compat::regex::{Flags, Regex};
 use crate::template::registry::BUILTIN;
-use crate::template::runtime::{Args, Outcome, Text, Val, fail};
+use crate::template::runtime::{Args, Outcome, Text, Val, fail, limits};
 
 pub const FAMILY: Family = Family {
     collections: BUILTIN,
@@ -42,7 +44,7 @@ fn strip_tags(val: Val, args: Args) -> Outcome<Val> {
     args.none()?;
     let tags = Regex::with_flags("<!--.*?-->|<.*?>", Flags { dot_all: true, ..Flags::default() })?;
     let (text, _) = tags.substitute(&val.to_text()?, "", 0)?;
-    Ok(html_escape::decode_html_entities(&text.split_whitespace().collect::<Vec<_>>().join(" ")).into_owned().into())
+    Ok(html_escape::decode_html_entities(&text.split_whitespace().join(" ")).into_owned().into())
 }
 
 fn attributes(val: Val, args: Args) -> Outcome<Val> {
@@ -54,6 +56,7 @@ fn attributes(val: Val, args: Args) -> Outcome<Val> {
         }
         let space = if leading_space || !out.is_empty() { " " } else { "" };
         out += &format!("{space}{}=\"{}\"", as_html(name)?, as_html(val)?);
+        limits::check_text(out.len())?;
     }
     Ok(out.into())
 }
@@ -88,6 +91,7 @@ fn link(val: Val, args: Args) -> Outcome<Val> {
             (None, mail) => (mail, format!("<a href=\"mailto:{mail}\">{mail}</a>")),
         };
         out.extend([text[copied..found.range().end - address.len()].trim_end_matches("mailto:"), &anchor]);
+        limits::check_text(out.len())?;
         copied = found.range().end;
     }
     Ok((out + &text[copied..]).into())

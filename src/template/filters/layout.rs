@@ -1,7 +1,7 @@
 //! Filters that arrange text in lines and columns.
 
 use super::Family;
-use crate::compat::text::split_lines;
+use crate::compat::text::lines;
 use crate::template::python::methods::{self, string};
 use crate::template::python::wrap::Wrapper;
 use crate::template::registry::BUILTIN;
@@ -23,11 +23,11 @@ fn indent(val: Val, args: Args) -> Outcome<Val> {
     let [width, first, blank] = args.bind(["width", "first", "blank"])?;
     let margin = width.text().map(String::from).or_else(|_| limits::repeat(" ", width.int_or(4)?))?;
     let (first, blank, text) = (first.flag()?, blank.flag()?, val.expect_str()?.to_owned() + "\n");
-    let lines = split_lines(&text, false).into_iter().enumerate().map(|(index, line)| {
+    let indented = lines(&text, false).enumerate().map(|(index, line)| {
         let is_indented = if index == 0 { first } else { blank || !line.is_empty() };
         Ok([if is_indented { &margin } else { "" }, line].concat())
     });
-    string::join("\n", lines).map(Val::from)
+    string::join("\n", indented).map(Val::from)
 }
 
 fn center(val: Val, args: Args) -> Outcome<Val> {
@@ -57,7 +57,10 @@ fn word_wrap(val: Val, args: Args) -> Outcome<Val> {
     };
     let wrapper =
         Wrapper { width, break_long_words: long_words.flag_or(true)?, break_on_hyphens: hyphens.flag_or(true)? };
-    let paragraphs = split_lines(val.expect_str()?, false).into_iter().map(|line| Ok(wrapper.wrap(line).join(newline)));
+    let paragraphs = lines(val.expect_str()?, false).map(|line| {
+        limits::check_items(line.len())?;
+        string::join(newline, wrapper.wrap(line).into_iter().map(Ok))
+    });
     string::join(newline, paragraphs).map(Val::from)
 }
 
@@ -79,7 +82,8 @@ fn comment(val: Val, mut args: Args) -> Outcome<Val> {
     let prefix = if prefix == newline { prefix.into() } else { line(prefix) };
 
     let mut out = line(beginning.text_or(opener)?) + &limits::repeat(&prefix, prefix_count.int_or(1)?)?;
-    let body = decoration.to_owned() + &val.expect_str()?.replace(newline, &[newline, decoration].concat());
+    let body = string::replaced(val.expect_str()?, newline, &[newline, decoration].concat(), usize::MAX)?;
+    let body = decoration.to_owned() + &body;
     out += &body.replace(&[decoration, newline].concat(), &[bare, newline].concat());
     out += &limits::repeat(&[newline, postfix.text_or(bare)?].concat(), postfix_count.int_or(1)?)?;
     out.extend(Some(end.text_or(closer)?).filter(|end| !end.is_empty()).into_iter().flat_map(|end| [newline, end]));

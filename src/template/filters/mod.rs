@@ -27,13 +27,14 @@ mod values;
 
 pub use combinatorics::{cartesian, transpose};
 pub use dictionaries::{children, entries_as_items};
+pub use html::markup;
 pub use patterns::compile;
 pub use sequences::flattened;
 pub use sets::set_of;
 
 use super::PluginKind;
 use super::registry::Registry;
-use super::runtime::{Args, Fault, Outcome, Val};
+use super::runtime::{Args, Fault, Outcome, Val, limits};
 
 pub type Filter = fn(Val, Args) -> Outcome<Val>;
 type Family = super::registry::Family<Filter>;
@@ -75,6 +76,7 @@ pub fn apply(name: &str, subject: Val, args: Args) -> Outcome<Val> {
     }
     let filter = native.map_err(Fault::explained)?;
     let run = || {
+        limits::spend(limits::weight(&subject) + args.weight())?;
         if !values::SEE_UNDEFINED.contains(&filter.name) {
             subject.check()?;
             args.check()?;

@@ -6,11 +6,16 @@ use sha_crypt::{Algorithm, Params, PasswordHasher, ShaCrypt};
 use super::Family;
 use crate::template::python::random::Random;
 use crate::template::registry::BUILTIN;
-use crate::template::runtime::{Args, Fault, Outcome, Val, fail};
+use crate::template::runtime::{Args, Fault, Outcome, Val, fail, limits};
 
 pub const FAMILY: Family = Family { collections: BUILTIN, members: &[("password_hash", password_hash)] };
 
 const ALPHABET: &str = "./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+
+/// The time that a hash takes grows with each of these.
+const LONGEST_PASSWORD: usize = 4096;
+const MOST_ROUNDS: u32 = 10_000_000;
+const HIGHEST_COST: u32 = 18;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scheme {
@@ -72,6 +77,10 @@ impl Scheme {
             fail!("invalid characters in salt");
         }
         self.check_salt_size(salt.len())?;
+        let most = if self == Scheme::Bcrypt { HIGHEST_COST } else { MOST_ROUNDS };
+        if password.len() > LONGEST_PASSWORD || self != Scheme::Md5 && rounds > Some(most) {
+            return limits::exceeded(format_args!("a hash takes at most {LONGEST_PASSWORD} bytes and {most} rounds"));
+        }
         let used = &salt.as_bytes()[..((salt.len() - 1) / 3).min(self.salt_size() / 4) * 3];
         match self {
             Scheme::Md5 => Ok(md5_crypt(password, &encode(used))),

@@ -1,10 +1,12 @@
 //! Filters on file names.
 
+use std::sync::Arc;
+
 use super::Family;
 use crate::compat::text::expand_variables;
 use crate::template::python::path;
 use crate::template::registry::BUILTIN;
-use crate::template::runtime::{Args, Outcome, Val, fail};
+use crate::template::runtime::{Args, Outcome, Val, fail, limits};
 
 pub const FAMILY: Family = Family {
     collections: BUILTIN,
@@ -43,11 +45,13 @@ fn split_extension(name: &str) -> Val {
     pair(name.split_at(name.len() - last.rfind('.').map_or(0, |at| last.len() - at)))
 }
 
-fn names(val: &Val) -> Outcome<Vec<String>> {
+fn names(val: &Val) -> Outcome<Vec<Arc<str>>> {
     if !val.is_sequence() || val.length()? == 0 {
         fail!("expects sequence of at least one path, got <class '{}'> instead.", val.type_name());
     }
-    val.items()?.iter().map(|name| name.expect_str().map(String::from)).collect()
+    let names =
+        val.items()?.iter().map(|name| name.expect_str().and_then(|_| name.to_text())).collect::<Outcome<Vec<_>>>()?;
+    limits::check_text(names.iter().map(|name| name.len()).sum()).map(|()| names)
 }
 
 fn join(val: Val, args: Args) -> Outcome<Val> {
@@ -58,7 +62,7 @@ fn join(val: Val, args: Args) -> Outcome<Val> {
     if !val.is_sequence() {
         fail!("|path_join expects string or sequence, got <class '{}'> instead.", val.type_name());
     }
-    Ok(names(&val)?.iter().fold(String::new(), |joined, name| path::join(&joined, name)).into())
+    Ok(names(&val)?.iter().fold(String::new(), |joined, name| path::append(joined, name)).into())
 }
 
 fn common(val: Val, args: Args) -> Outcome<Val> {

@@ -3,7 +3,7 @@
 use super::Family;
 use crate::compat::regex::{self, Flags, Match, Regex};
 use crate::template::registry::BUILTIN;
-use crate::template::runtime::{Arg, Args, Fault, Outcome, Val, fail, fault};
+use crate::template::runtime::{Arg, Args, Fault, Outcome, Val, fail, fault, limits};
 
 pub const FAMILY: Family = Family {
     collections: BUILTIN,
@@ -25,7 +25,8 @@ fn replace(val: Val, args: Args) -> Outcome<Val> {
         args.bind(["pattern", "replacement", "ignorecase", "multiline", "count", "mandatory_count"])?;
     let (regex, text) = (compile(&pattern, &ignore_case, &multiline)?, val.to_text()?);
     let Ok(count) = count.int_or(0)?.try_into() else { return Ok(text.into()) };
-    let (result, replaced) = regex.substitute(&text, replacement.or("").expect_str()?, count)?;
+    let most = limits::current().value_bytes;
+    let (result, replaced) = regex.substitute_within(&text, replacement.or("").expect_str()?, count, most)?;
     match mandatory.int_or(0)? {
         expected if expected == 0 || expected == replaced as i64 => Ok(result.into()),
         expected => {
@@ -69,7 +70,7 @@ fn find_all(val: Val, args: Args) -> Outcome<Val> {
             count => Val::tuple((1..=count).map(group)),
         }
     };
-    regex.find_all(&text).map(|found| Ok(report(found?))).collect()
+    regex.find_all(&text).map(|found| limits::step().and_then(|()| Ok(report(found?)))).collect()
 }
 
 fn escape(val: Val, args: Args) -> Outcome<Val> {

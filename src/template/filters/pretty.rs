@@ -1,6 +1,6 @@
 //! `pprint`. Ansible's lists and dictionaries print on one line, so only a long string is laid out.
 
-use crate::compat::text::{split_lines, str_repr};
+use crate::compat::text::{lines, str_repr};
 use crate::template::runtime::{Outcome, Val};
 
 const WIDTH: usize = 80;
@@ -13,7 +13,7 @@ pub fn print(val: &Val) -> Outcome<String> {
 /// Adjacent literals, broken at line ends and after spaces.
 fn long_string(text: &str) -> String {
     let (mut pieces, mut left) = (Vec::new(), text.len());
-    for line in split_lines(text, true) {
+    for line in lines(text, true) {
         let mut piece = String::new();
         for word in words(line) {
             left -= word.len();

@@ -4,7 +4,7 @@ use super::Family;
 use crate::template::predicates;
 use crate::template::python::subscript;
 use crate::template::registry::BUILTIN;
-use crate::template::runtime::{Args, Outcome, Text, Val};
+use crate::template::runtime::{Args, Outcome, Text, Val, limits};
 
 pub const FAMILY: Family = Family {
     collections: BUILTIN,
@@ -47,10 +47,12 @@ impl Path {
     }
 
     pub fn follow(&self, item: &Val) -> Outcome<Val> {
-        self.steps.iter().try_fold(item.clone(), |item, step| {
+        let found = self.steps.iter().try_fold(item.clone(), |item, step| {
+            limits::spend(limits::MEMBER + limits::weight(&item))?;
             let found = subscript::item(&item, step)?;
-            Ok(self.default.clone().filter(|_| found.is_undefined()).unwrap_or(found))
-        })
+            Outcome::Ok(self.default.clone().filter(|_| found.is_undefined()).unwrap_or(found))
+        })?;
+        limits::step_over(&found).map(|()| found)
     }
 }
 
@@ -66,7 +68,10 @@ fn map(val: Val, mut args: Args) -> Outcome<Val> {
         return members(&val)?.iter().map(|item| path.follow(item)).collect();
     }
     let name = args.shift("filter");
-    members(&val)?.into_iter().map(|item| super::apply(name.text()?, item, args.clone())).collect()
+    members(&val)?
+        .into_iter()
+        .map(|item| limits::step().and_then(|()| super::apply(name.text()?, item, args.clone())))
+        .collect()
 }
 
 fn select(val: &Val, path: &Path, mut args: Args, wanted: bool) -> Outcome<Val> {

@@ -4,6 +4,7 @@ use super::Family;
 use crate::data::{Diagnostic, Value, json, warn, yaml};
 use crate::template::python::methods::dict::pair;
 use crate::template::registry::BUILTIN;
+use crate::template::runtime::limits::Layout;
 use crate::template::runtime::{Args, Outcome, Val, fail, limits};
 
 pub const FAMILY: Family = Family {
@@ -53,14 +54,20 @@ fn to_json(val: &Val, args: Args, nice: bool) -> Outcome<Val> {
         ensure_ascii: ensure_ascii.flag_or(true)?,
         separators,
     };
-    Ok(json::dump(&val.to_data()?, &style).into())
+    json_text(val, &style).map(Val::from)
+}
+
+fn json_text(val: &Val, style: &json::Style) -> Outcome<String> {
+    let separators = style.separators.as_ref().map_or(0, |(comma, colon)| comma.len().max(colon.len()));
+    let layout = Layout { separators, indent: style.indent.as_ref().map_or(0, String::len) };
+    Ok(json::dump(&val.to_data_for(layout)?, style))
 }
 
 fn to_json_for_html(val: Val, args: Args) -> Outcome<Val> {
     let [indent] = args.bind(["indent"])?;
     let style = json::Style { indent: indentation(&indent.or(Val::None))?, sort_keys: true, ..json::Style::default() };
     let escape = |text: String, c: char| text.replace(c, &format!(r"\u{:04x}", c as u32));
-    Ok(super::html::markup("<>&'".chars().fold(json::dump(&val.to_data()?, &style), escape)))
+    Ok(super::html::markup("<>&'".chars().fold(json_text(&val, &style)?, escape)))
 }
 
 fn from_json(val: Val, args: Args) -> Outcome<Val> {
@@ -97,7 +104,9 @@ fn to_yaml(val: &Val, args: Args, nice: bool) -> Outcome<Val> {
         explicit_end: end.flag()?,
         canonical: canonical.flag()?,
     };
-    Ok(yaml::dump(&val.to_data()?, &style)?.into())
+    // libyaml indents by at most 9.
+    let layout = Layout { indent: style.indent.map_or(2, |indent| indent.min(9)), ..Layout::default() };
+    Ok(yaml::dump(&val.to_data_for(layout)?, &style)?.into())
 }
 
 /// Nothing for a value that is not text, which Ansible passes through.

@@ -5,9 +5,9 @@ use foldhash::HashSet;
 use super::Family;
 use super::ordering::sort_key;
 use super::selection::Path;
-use crate::data::{Map, Value};
+use crate::data::Value;
 use crate::template::registry::BUILTIN;
-use crate::template::runtime::{Args, Outcome, Val, limits};
+use crate::template::runtime::{Args, Outcome, Val};
 
 pub const FAMILY: Family = Family {
     collections: BUILTIN,
@@ -21,22 +21,8 @@ pub const FAMILY: Family = Family {
 };
 
 /// What an item is recognised by. Unlike in Python, lists and dictionaries can be hashed too.
-fn identity(item: &Val) -> Outcome<Value> {
-    let _level = limits::descend()?;
-    match item {
-        // Data hashes a dictionary by its size alone, which would make a list of them slow.
-        Val::Dict(dict) => {
-            let mut entries = dict
-                .entries()?
-                .into_iter()
-                .map(|(key, val)| Ok([key.to_key()?, identity(&val)?]))
-                .collect::<Outcome<Vec<_>>>()?;
-            entries.sort_by_cached_key(|[key, _]| key.repr());
-            Ok(entries.into_iter().flatten().chain([Map::new().into()]).collect())
-        }
-        Val::List(_) | Val::Tuple(_) => item.to_data(),
-        _ => item.to_key(),
-    }
+pub fn identity(item: &Val) -> Outcome<Value> {
+    if item.is_sequence() || matches!(item, Val::Dict(_)) { item.to_data() } else { item.to_key() }
 }
 
 pub fn set_of(val: &Val) -> Outcome<HashSet<Value>> {

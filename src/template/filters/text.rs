@@ -38,7 +38,8 @@ fn title(val: Val, args: Args) -> Outcome<Val> {
 
 fn replace(val: Val, args: Args) -> Outcome<Val> {
     let [old, new, count] = args.bind(["old", "new", "count"])?;
-    string::replaced(&val.to_text()?, &old.required()?.to_text()?, &new.required()?.to_text()?, &count)
+    let (old, new) = (old.required()?.to_text()?, new.required()?.to_text()?);
+    string::replaced(&val.to_text()?, &old, &new, string::at_most(&count)?).map(Val::from)
 }
 
 fn format(val: Val, args: Args) -> Outcome<Val> {

@@ -29,7 +29,7 @@ pub fn read(context: &Context, name: &str) -> Outcome<Vec<u8>> {
     })?;
     let (bytes, is_secret) = context.engine.loader.read_bytes(&path)?;
     marks::note(if is_secret { Marks::SECRET } else { Marks::NONE });
-    Ok(bytes)
+    limits::step().map(|()| bytes)
 }
 
 fn contents(call: Call) -> Outcome<Vec<Val>> {
@@ -129,6 +129,7 @@ impl Candidates {
         };
         let files = self.split(&files, ",;")?;
         let folders = if self.folders.is_empty() { &[String::new()][..] } else { &self.folders };
+        limits::check_items(self.names.len() + folders.len().saturating_mul(files.len()))?;
         self.names.extend(folders.iter().flat_map(|folder| files.iter().map(|file| path::join(folder, file))));
         Ok(())
     }
@@ -140,7 +141,7 @@ impl Candidates {
             _ if names.is_sequence() => {
                 names.members()?.iter().map(|name| self.split(name, separators)).collect::<Outcome<Vec<_>>>()?.concat()
             }
-            _ => names.expect_str()?.split(|c| separators.contains(c)).map(String::from).collect(),
+            _ => limits::collect(names.expect_str()?.split(|c| separators.contains(c)).map(String::from))?,
         })
     }
 }

@@ -5,7 +5,7 @@ use crate::compat::boolean;
 use crate::template::filters::{cartesian, children, entries_as_items, flattened, transpose};
 use crate::template::python::random::Random;
 use crate::template::registry::BUILTIN;
-use crate::template::runtime::{Args, Dict, Outcome, Val, fail};
+use crate::template::runtime::{Args, Dict, Outcome, Val, fail, limits};
 
 pub const FAMILY: Family = Family {
     collections: BUILTIN,
@@ -61,7 +61,7 @@ fn rows(rows: Vec<Vec<Val>>) -> Outcome<Vec<Val>> {
 }
 
 fn together(call: Call) -> Outcome<Vec<Val>> {
-    rows(transpose(&columns(&call, "with_together requires at least one element in each list")?, &Val::None))
+    rows(transpose(&columns(&call, "with_together requires at least one element in each list")?, &Val::None)?)
 }
 
 fn is_skipped(record: &Dict) -> Outcome<bool> {
@@ -85,7 +85,7 @@ fn subelements(call: Call) -> Outcome<Vec<Val>> {
         }
         Some(_) => fail!("the optional third item must be a dict with flags skip_missing"),
     };
-    let path: Vec<Val> = path.split('.').map(Val::from).collect();
+    let path: Vec<Val> = limits::collect(path.split('.').map(Val::from))?;
     let mut pairs = Vec::new();
     for record in records.items()? {
         let Val::Dict(fields) = &record else {

@@ -11,6 +11,7 @@ mod variables;
 mod web;
 
 use super::PluginKind;
+use super::python::methods::string;
 use super::registry::Registry;
 use super::runtime::{Args, Context, Fault, Outcome, Val};
 use crate::data::{Diagnostic, warn};
@@ -58,7 +59,7 @@ pub fn lookup(context: &Context, mut args: Args) -> Outcome<Val> {
     let Some(results) = call(context, args)? else { return Ok(Val::None) };
     Ok(match (&results[..], results.iter().map(Val::as_str).collect::<Option<Vec<_>>>()) {
         ([only], _) => only.clone(),
-        ([_, ..], Some(texts)) => texts.join(",").into(),
+        ([_, ..], Some(texts)) => string::join(",", texts.into_iter().map(Ok))?.into(),
         _ => results.into(),
     })
 }

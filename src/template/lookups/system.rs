@@ -3,8 +3,9 @@
 use std::process::{Command, Stdio};
 
 use super::{Call, Family, texts};
+use crate::data::limits::read_at_most;
 use crate::template::registry::BUILTIN;
-use crate::template::runtime::{Context, Fault, Outcome, Val, fail};
+use crate::template::runtime::{Context, Fault, Outcome, Val, fail, fault, limits};
 use crate::template::search;
 
 pub const FAMILY: Family =
@@ -32,12 +33,19 @@ fn shell(context: &Context, lookup: &str, term: &Val) -> Outcome<String> {
         .args(["-c", &line])
         .current_dir(search::base_folder(&context.scope))
         .stdin(Stdio::null())
-        .stderr(Stdio::inherit());
-    let output = command.output().map_err(Fault::from_error)?;
-    if !output.status.success() {
-        fail!("lookup_plugin.{lookup}({line}) returned {}", output.status.code().unwrap_or(-1));
+        .stdout(Stdio::piped());
+    let mut child = command.spawn().map_err(Fault::from_error)?;
+    let output = read_at_most(child.stdout.take().expect("it is piped"), 0, limits::current().value_bytes);
+    if output.is_err() {
+        // It may have ended by itself, now that nothing reads what it prints.
+        let _ = child.kill();
     }
-    String::from_utf8(output.stdout).map_err(Fault::from_error)
+    let status = child.wait().map_err(Fault::from_error)?;
+    let output = output.map_err(|error| fault!("cannot read the output of '{line}': {error}"))?;
+    if !status.success() {
+        fail!("lookup_plugin.{lookup}({line}) returned {}", status.code().unwrap_or(-1));
+    }
+    String::from_utf8(output).map_err(Fault::from_error)
 }
 
 fn pipe(call: Call) -> Outcome<Vec<Val>> {
@@ -46,5 +54,5 @@ fn pipe(call: Call) -> Outcome<Vec<Val>> {
 
 fn lines(call: Call) -> Outcome<Vec<Val>> {
     let outputs = call.terms.iter().map(|term| shell(call.context, "lines", term)).collect::<Outcome<Vec<_>>>()?;
-    Ok(outputs.iter().flat_map(|output| output.lines()).map(Val::from).collect())
+    limits::collect(outputs.iter().flat_map(|output| output.lines()).map(Val::from))
 }

@@ -77,8 +77,13 @@ fn ini_values(context: &Context, term: &str, options: &Args) -> Outcome<Vec<Val>
     };
     if options::flag(&is_pattern, false)? {
         let regex = Regex::new(&key)?;
-        let matching = entries.filter(|entry| regex.match_start(&entry.key).is_ok_and(|found| found.is_some()));
-        return matching.map(|entry| entry.value.as_ref().map_or(Ok("".into()), expand)).collect();
+        let mut values = Vec::new();
+        for entry in entries {
+            if regex.match_start(&entry.key)?.is_some() {
+                values.push(entry.value.as_ref().map_or(Ok("".into()), expand)?);
+            }
+        }
+        return Ok(values);
     }
     match ini.get(name, &key) {
         Some(entry) => entry.value.iter().map(expand).collect(),

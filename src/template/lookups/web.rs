@@ -11,11 +11,9 @@ use super::{Call, Family, options, texts};
 use crate::template::python::number;
 use crate::template::python::url::Url;
 use crate::template::registry::BUILTIN;
-use crate::template::runtime::{Arg, Args, Dict, Fault, Outcome, Val, fail, fault};
+use crate::template::runtime::{Arg, Args, Dict, Fault, Outcome, Val, fail, fault, limits};
 
 pub const FAMILY: Family = Family { collections: BUILTIN, members: &[("url", url)] };
-
-const MAX_BYTES: u64 = 1 << 30;
 
 fn url(mut call: Call) -> Outcome<Vec<Val>> {
     let split_lines = options::flag(&call.options.take("split_lines"), true)?;
@@ -23,7 +21,7 @@ fn url(mut call: Call) -> Outcome<Vec<Val>> {
     let mut results = Vec::new();
     for address in texts(&call.terms)? {
         match Val::from_bytes(client.get(address)?) {
-            Val::Str(text) if split_lines => results.extend(text.lines().map(Val::from)),
+            Val::Str(text) if split_lines => results.extend(limits::collect(text.lines().map(Val::from))?),
             content => results.push(content),
         }
     }
@@ -74,7 +72,7 @@ impl Client {
         let shown = address.replacen(netloc, netloc.rsplit('@').next().unwrap_or_default(), 1);
         let content = response.and_then(|mut response| match response.status() {
             status if status.is_redirection() => Err(ureq::Error::StatusCode(status.as_u16())),
-            _ => response.body_mut().with_config().limit(MAX_BYTES).read_to_vec(),
+            _ => response.body_mut().with_config().limit(limits::current().value_bytes as u64).read_to_vec(),
         });
         match content {
             Ok(content) => Ok(content),

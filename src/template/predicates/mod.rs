@@ -10,7 +10,7 @@ mod versions;
 
 use super::PluginKind;
 use super::registry::Registry;
-use super::runtime::{Args, Fault, Outcome, Val};
+use super::runtime::{Args, Fault, Outcome, Val, limits};
 
 pub type Test = fn(&Val, Args) -> Outcome<bool>;
 type Family = super::registry::Family<Test>;
@@ -36,6 +36,7 @@ pub fn apply(name: &str, subject: Val, args: Args) -> Outcome<Val> {
     }
     let test = native.map_err(Fault::explained)?;
     let run = || {
+        limits::spend(limits::weight(&subject) + args.weight())?;
         if !types::SEE_UNDEFINED.contains(&test.name) {
             subject.check()?;
             args.check()?;

@@ -6,8 +6,9 @@ use num_bigint::BigInt;
 
 use super::Family;
 use crate::compat::regex::{Match, Regex};
+use crate::template::python::number::parse_int;
 use crate::template::registry::BUILTIN;
-use crate::template::runtime::{Args, Fault, Outcome, Val, fail, fault};
+use crate::template::runtime::{Args, Fault, Outcome, Val, fail, fault, limits};
 
 pub const FAMILY: Family =
     Family { collections: BUILTIN, members: &[("version", version), ("version_compare", version)] };
@@ -28,6 +29,7 @@ fn version(val: &Val, args: Args) -> Outcome<bool> {
     let scheme =
         if strict.flag()? { "strict" } else { scheme.choice(&["loose", "strict", "semver", "semantic", "pep440"])? };
     let (operator, a, b) = (operator.choice(&OPERATORS)?, val.to_text()?, other.required()?.to_text()?);
+    limits::check_items(a.len() + b.len())?;
     let order = match scheme {
         "loose" => compare_loosely(&a, &b),
         "strict" => strict_key(&a).and_then(|a| Ok(a.cmp(&strict_key(&b)?))),
@@ -53,7 +55,7 @@ enum Part {
 
 impl Part {
     fn read(text: &str) -> Part {
-        let number = text.parse().ok().filter(|_| text.bytes().all(|byte| byte.is_ascii_digit()));
+        let number = parse_int(text, 10).filter(|_| text.bytes().all(|byte| byte.is_ascii_digit()));
         number.map_or_else(|| Part::Word(text.into()), Part::Number)
     }
 }
@@ -83,7 +85,7 @@ fn semantic(text: &str) -> Outcome<semver::Version> {
 }
 
 fn number(found: &Match, group: usize) -> BigInt {
-    found.group(group).and_then(|digits| digits.parse().ok()).unwrap_or_default()
+    found.group(group).and_then(|digits| parse_int(digits, 10)).unwrap_or_default()
 }
 
 fn strict_key(text: &str) -> Outcome<impl Ord + use<>> {

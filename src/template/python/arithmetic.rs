@@ -120,7 +120,7 @@ fn concatenate(left: &Val, right: &Val) -> Outcome<Option<Val>> {
         }
         (Val::List(a), Val::List(b)) => {
             limits::check_items(a.len() + b.len())?;
-            Val::List(List::of(a.slots().into_iter().chain(b.slots()).collect()))
+            Val::List(List::of(a.each_slot().chain(b.each_slot()).collect()))
         }
         (Val::Tuple(a), Val::Tuple(b)) => {
             limits::check_items(a.len() + b.len())?;

@@ -20,7 +20,12 @@ pub fn holds(comparison: Comparison, left: &Val, right: &Val) -> Outcome<bool> {
     }
 }
 
+fn spend_on(left: &Val, right: &Val) -> Outcome<()> {
+    limits::spend(limits::MEMBER + limits::weight(left).min(limits::weight(right)))
+}
+
 pub fn equal(left: &Val, right: &Val) -> Outcome<bool> {
+    spend_on(left, right)?;
     Ok(match (left, right) {
         (Val::Str(a), Val::Str(b)) => a.text == b.text,
         (Val::Fault(fault), _) | (_, Val::Fault(fault)) => return Err(fault.clone()),
@@ -29,7 +34,7 @@ pub fn equal(left: &Val, right: &Val) -> Outcome<bool> {
             left.length()? == right.length()? && first_difference(left, right)?.is_none()
         }
         (Val::Dict(a), Val::Dict(b)) => a.len() == b.len() && same_entries(a, b)?,
-        (Val::Object(a), Val::Object(b)) => std::rc::Rc::ptr_eq(a, b) || left.is_no_else() && right.is_no_else(),
+        (Val::Object(a), Val::Object(b)) => a.is_same(b) || left.is_no_else() && right.is_no_else(),
         _ => scalar_order(left, right) == Some(Some(Ordering::Equal)),
     })
 }
@@ -69,6 +74,7 @@ fn scalar_order(left: &Val, right: &Val) -> Option<Option<Ordering>> {
 }
 
 fn order(sign: &str, left: &Val, right: &Val) -> Outcome<Option<Ordering>> {
+    spend_on(left, right)?;
     match (left, right, scalar_order(left, right)) {
         (_, _, Some(order)) => Ok(order),
         (Val::Fault(fault), ..) | (_, Val::Fault(fault), _) => Err(fault.clone()),
@@ -84,25 +90,26 @@ pub fn contains(container: &Val, wanted: &Val) -> Outcome<bool> {
     if let (Val::List(list), Val::Str(text)) = (container, wanted)
         && let Some(found) = list.find_text(text)
     {
-        return Ok(found);
+        return limits::spend(list.len() * limits::MEMBER).map(|()| found);
     }
     match (container, wanted) {
         (Val::Str(text), Val::Str(part)) => Ok(text.contains(&**part)),
         (Val::Str(_), _) => Err(wanted.mismatch("a string on the left of 'in <string>'")),
-        (Val::Bytes(bytes), Val::Bytes(part)) => Ok(part.is_empty() || bytes.windows(part.len()).any(|w| w == &**part)),
+        (Val::Bytes(bytes), Val::Bytes(part)) => Ok(memchr::memmem::find(bytes, part).is_some()),
         (Val::Dict(dict), _) => Ok(dict.slot(&wanted.to_key()?).is_some()),
         (Val::Range(range), Val::Int(number)) => {
             let (distance, step) = (i128::from(*number) - i128::from(range.start), i128::from(range.step));
             Ok(distance % step == 0 && (0..range.count() as i128).contains(&(distance / step)))
         }
-        _ if container.is_iterable() => Ok(position(&container.members()?, wanted)?.is_some()),
+        (Val::List(list), _) => Ok(position(list.each_member(), wanted)?.is_some()),
+        _ if container.is_iterable() => Ok(position(container.members()?.into_iter().map(Ok), wanted)?.is_some()),
         _ => container.check().and_then(|()| fail!("argument of type '{}' is not iterable", container.type_name())),
     }
 }
 
-pub fn position(members: &[Val], wanted: &Val) -> Outcome<Option<usize>> {
-    for (index, member) in members.iter().enumerate() {
-        if equal(member, wanted)? {
+pub fn position(members: impl Iterator<Item = Outcome<Val>>, wanted: &Val) -> Outcome<Option<usize>> {
+    for (index, member) in members.enumerate() {
+        if equal(&member?, wanted)? {
             return Ok(Some(index));
         }
     }

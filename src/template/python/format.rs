@@ -181,14 +181,16 @@ impl Filler<'_> {
             out.push_str(&rest[..at]);
             let (brace, tail) = rest[at..].split_at(1);
             let mut depth = 1;
-            let end = tail.find(|c| {
+            let closes = |c| {
                 depth += i32::from(c == '{') - i32::from(c == '}');
                 depth == 0
-            });
-            let (piece, end) = match end {
-                _ if tail.starts_with(brace) => (brace.into(), 0),
-                Some(end) if brace == "{" => (self.field(&tail[..end])?, end),
-                _ => fail!("Single '{brace}' encountered in format string"),
+            };
+            let (piece, end) = if tail.starts_with(brace) {
+                (brace.into(), 0)
+            } else if let Some(end) = tail.find(closes).filter(|_| brace == "{") {
+                (self.field(&tail[..end])?, end)
+            } else {
+                fail!("Single '{brace}' encountered in format string");
             };
             out.push_str(&piece);
             limits::check_text(out.len())?;

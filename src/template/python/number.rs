@@ -3,6 +3,7 @@
 use num_bigint::BigInt;
 use num_traits::{FromPrimitive, Num, ToPrimitive};
 
+use crate::data::limits::MAX_DIGITS;
 use crate::template::runtime::{Outcome, Val, fail, fault};
 
 impl Val {
@@ -34,8 +35,6 @@ pub fn truncate(number: f64) -> Outcome<BigInt> {
 
 /// `int(text, base)`.
 pub fn parse_int(text: &str, base: u32) -> Option<BigInt> {
-    /// Python's own limit, since reading takes quadratic time.
-    const MAX_DIGITS: usize = 4300;
     let text = text.trim().to_ascii_lowercase();
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(&text);
     let prefixed = [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find_map(|(prefix, radix)| {

@@ -9,10 +9,14 @@ pub fn split(path: &str) -> (&str, &str) {
 }
 
 pub fn join(first: &str, second: &str) -> String {
+    append(first.into(), second)
+}
+
+pub fn append(first: String, second: &str) -> String {
     match first {
         _ if second.starts_with('/') => second.into(),
-        _ if first.is_empty() || first.ends_with('/') => [first, second].concat(),
-        _ => [first, second].join("/"),
+        _ if first.is_empty() || first.ends_with('/') => first + second,
+        _ => first + "/" + second,
     }
 }
 

@@ -47,7 +47,7 @@ impl Random {
         }
     }
 
-    fn index(&mut self, length: usize) -> usize {
+    pub fn index(&mut self, length: usize) -> usize {
         self.below(&length.into()).try_into().unwrap_or(0)
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Fault, Outcome, Val, fail};
+use super::{Fault, Outcome, Val, fail, limits};
 use crate::data::Diagnostic;
 
 #[derive(Clone, Default)]
@@ -16,9 +16,18 @@ impl Args {
         Args { positional: positional.into(), named: Vec::new() }
     }
 
+    fn values(&self) -> impl Iterator<Item = &Val> {
+        self.positional.iter().chain(self.named.iter().map(|(_, val)| val))
+    }
+
     /// Fails on the first argument that is undefined.
     pub fn check(&self) -> Outcome<()> {
-        self.positional.iter().chain(self.named.iter().map(|(_, val)| val)).try_for_each(Val::check)
+        self.values().try_for_each(Val::check)
+    }
+
+    /// The work of one pass over each.
+    pub fn weight(&self) -> usize {
+        self.values().map(|val| limits::MEMBER + limits::weight(val)).sum()
     }
 
     /// Binds every argument, and refuses any that has no parameter.

@@ -101,7 +101,7 @@ impl Context {
         });
         self.engine.active.borrow_mut().pop();
         marks::note(seen);
-        Ok(match Val::deferred(result)? {
+        Ok(match Val::deferred(result).map_err(|fault| fault.or_origin(source.origin))? {
             Val::Str(mut text) => {
                 text.marks = Some(text.marks.unwrap_or_default() | seen);
                 text.origin = text.origin.or(source.origin);

@@ -1,18 +1,17 @@
 //! A dictionary that is a view of a variable's data, of a scope or of the hosts until a template changes it.
 
 use std::cell::RefCell;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{Context, Exporter, Outcome, Reader, Slot, Val, fail};
+use super::{Context, Exporter, Outcome, Reader, Shared, Slot, Val, fail, limits};
 use crate::data::{Kind, Map, Marks, Value};
 
 type Slots = IndexMap<Value, Slot, foldhash::fast::RandomState>;
 
 #[derive(Clone, Default)]
-pub struct Dict(Rc<RefCell<Store>>);
+pub struct Dict(Shared<RefCell<Store>>);
 
 #[derive(Default)]
 struct Store {
@@ -54,7 +53,7 @@ impl View {
 
 impl Dict {
     fn viewing(view: View) -> Dict {
-        Dict(Rc::new(Store { view: Some(view), slots: Slots::default() }.into()))
+        Dict(Shared::new(RefCell::new(Store { view: Some(view), slots: Slots::default() })))
     }
 
     pub fn over(map: Arc<Map>, reader: Reader) -> Dict {
@@ -70,7 +69,7 @@ impl Dict {
     }
 
     pub fn of(slots: impl IntoIterator<Item = (Value, Slot)>) -> Dict {
-        Dict(Rc::new(Store { view: None, slots: slots.into_iter().collect() }.into()))
+        Dict(Shared::new(RefCell::new(Store { view: None, slots: slots.into_iter().collect() })))
     }
 
     pub fn from_pairs(pairs: impl IntoIterator<Item = (Val, Val)>) -> Outcome<Dict> {
@@ -101,7 +100,7 @@ impl Dict {
     }
 
     pub fn is_same(&self, other: &Dict) -> bool {
-        Rc::ptr_eq(&self.0, &other.0)
+        self.0.is_same(&other.0)
     }
 
     pub fn slot(&self, key: &Value) -> Option<Slot> {
@@ -139,6 +138,7 @@ impl Dict {
 
     /// Undefined members are included.
     pub fn entries(&self) -> Outcome<Vec<(Val, Val)>> {
+        limits::spend(0)?;
         self.slots().iter().map(|(key, slot)| Ok((Val::from_key(key), slot.get()?))).collect()
     }
 
@@ -176,7 +176,10 @@ impl Val {
     pub fn to_key(&self) -> Outcome<Value> {
         match self {
             Val::List(_) | Val::Dict(_) => fail!("unhashable type: '{}'", self.type_name()),
-            Val::Tuple(items) => items.iter().map(Val::to_key).collect(),
+            Val::Tuple(items) => {
+                let _level = limits::descend()?;
+                items.iter().map(Val::to_key).collect()
+            }
             _ => Ok(Exporter::strict().export(self)?.unwrap_or_else(|| "<<Omit>>".into())),
         }
     }

@@ -1,5 +1,6 @@
 //! Turns a template's result into plain data, rendering the members that nothing has read yet.
 
+use super::limits::Layout;
 use super::{Engine, Fault, Outcome, Reader, Slot, Val, limits, marks};
 use crate::data::{Diagnostic, Kind, Map, Marks, Value};
 use crate::template::is_template;
@@ -37,6 +38,7 @@ impl<'a> Exporter<'a> {
 
     /// Nothing stands for `omit`.
     pub fn export(self, val: &Val) -> Outcome<Option<Value>> {
+        limits::spend(limits::MEMBER + limits::weight(val))?;
         let kind = match val {
             Val::Str(text) => {
                 let marks = text.marks.unwrap_or(self.seen);
@@ -72,6 +74,11 @@ impl<'a> Exporter<'a> {
     pub fn data(self, value: &Value, reader: &Reader) -> Outcome<Option<Value>> {
         let rendered = self.change(value, reader)?.apply(value);
         Ok(rendered.map(|value| value.marked(reader.inherited)))
+    }
+
+    /// For the whole of what was exported, before anything prints or sends it.
+    pub fn bounded(exported: Option<Value>) -> Outcome<Option<Value>> {
+        exported.iter().try_for_each(|value| limits::check_size(value, Layout::default())).map(|()| exported)
     }
 
     fn excuse(self, fault: Fault) -> Outcome<Value> {
@@ -133,15 +140,16 @@ impl<'a> Exporter<'a> {
         reader: &Reader,
     ) -> Outcome<Option<Vec<Option<Value>>>> {
         let _level = limits::descend()?;
-        let mut rendered: Option<Vec<_>> = None;
+        let (mut rendered, mut work): (Option<Vec<_>>, _) = (None, 0);
         for (index, member) in members.clone().enumerate() {
+            work += limits::MEMBER;
             let change = self.change(member, reader)?;
             if rendered.is_some() || !matches!(change, Change::Same) {
                 let earlier = || members.clone().take(index).cloned().map(Some).collect();
                 rendered.get_or_insert_with(earlier).push(change.apply(member));
             }
         }
-        Ok(rendered)
+        limits::spend(work).map(|()| rendered)
     }
 
     fn render(self, value: &Value, reader: &Reader) -> Outcome<Change> {
@@ -181,6 +189,11 @@ impl Change {
 impl Val {
     /// The value as data, for a filter that hands it to a serializer.
     pub fn to_data(&self) -> Outcome<Value> {
-        Exporter::strict().export(self)?.ok_or_else(|| Fault::new("omit has no value"))
+        self.to_data_for(Layout::default())
+    }
+
+    pub fn to_data_for(&self, layout: Layout) -> Outcome<Value> {
+        let data = Exporter::strict().export(self)?.ok_or_else(|| Fault::new("omit has no value"))?;
+        limits::check_size(&data, layout).map(|()| data)
     }
 }

@@ -1,46 +1,45 @@
 //! A list that shares a variable's data until a template changes it.
 
 use std::cell::RefCell;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use super::slot::is_worth_keeping;
-use super::{Outcome, Reader, Slot, Val, marks};
+use super::{Outcome, Reader, Shared, Slot, Val, marks};
 use crate::data::Value;
 
 #[derive(Clone)]
-pub struct List(Rc<RefCell<Store>>);
+pub struct List(Shared<RefCell<Store>>);
 
 enum Store {
-    Shared { values: Arc<Vec<Value>>, reader: Reader, kept: HashMap<usize, Slot> },
+    Viewed { values: Arc<Vec<Value>>, reader: Reader, kept: HashMap<usize, Slot> },
     Owned(Vec<Slot>),
 }
 
 impl List {
     pub fn of(slots: Vec<Slot>) -> List {
-        List(Rc::new(Store::Owned(slots).into()))
+        List(Shared::new(RefCell::new(Store::Owned(slots))))
     }
 
     pub fn over(values: Arc<Vec<Value>>, reader: Reader) -> List {
-        List(Rc::new(Store::Shared { values, reader, kept: HashMap::default() }.into()))
+        List(Shared::new(RefCell::new(Store::Viewed { values, reader, kept: HashMap::default() })))
     }
 
     pub fn len(&self) -> usize {
         match &*self.0.borrow() {
-            Store::Shared { values, .. } => values.len(),
+            Store::Viewed { values, .. } => values.len(),
             Store::Owned(slots) => slots.len(),
         }
     }
 
     pub fn is_same(&self, other: &List) -> bool {
-        Rc::ptr_eq(&self.0, &other.0)
+        self.0.is_same(&other.0)
     }
 
     /// The index must be in range.
     pub fn get(&self, index: usize) -> Outcome<Val> {
-        if let Store::Shared { values, reader, .. } = &*self.0.borrow()
+        if let Store::Viewed { values, reader, .. } = &*self.0.borrow()
             && !is_worth_keeping(&values[index])
         {
             return reader.read(&values[index]);
@@ -50,8 +49,8 @@ impl List {
 
     pub fn slot(&self, index: usize) -> Slot {
         match &mut *self.0.borrow_mut() {
-            Store::Shared { values, reader, .. } if !is_worth_keeping(&values[index]) => reader.slot(&values[index]),
-            Store::Shared { values, reader, kept } => {
+            Store::Viewed { values, reader, .. } if !is_worth_keeping(&values[index]) => reader.slot(&values[index]),
+            Store::Viewed { values, reader, kept } => {
                 kept.entry(index).or_insert_with(|| reader.slot(&values[index])).clone()
             }
             Store::Owned(slots) => slots[index].clone(),
@@ -59,18 +58,26 @@ impl List {
     }
 
     pub fn members(&self) -> Outcome<Vec<Val>> {
-        (0..self.len()).map(|index| self.get(index)).collect()
+        self.each_member().collect()
+    }
+
+    pub fn each_member(&self) -> impl Iterator<Item = Outcome<Val>> {
+        (0..self.len()).map(|index| self.get(index))
     }
 
     /// The members, without rendering any.
     pub fn slots(&self) -> Vec<Slot> {
-        (0..self.len()).map(|index| self.slot(index)).collect()
+        self.each_slot().collect()
+    }
+
+    pub fn each_slot(&self) -> impl Iterator<Item = Slot> {
+        (0..self.len()).map(|index| self.slot(index))
     }
 
     /// The data behind a list that nothing can have changed.
     pub fn untouched(&self) -> Option<(Arc<Vec<Value>>, Reader)> {
         match &*self.0.borrow() {
-            Store::Shared { values, reader, kept } if kept.is_empty() => Some((values.clone(), reader.clone())),
+            Store::Viewed { values, reader, kept } if kept.is_empty() => Some((values.clone(), reader.clone())),
             _ => None,
         }
     }
@@ -94,8 +101,8 @@ impl List {
     }
 
     pub fn edit<T>(&self, change: impl FnOnce(&mut Vec<Slot>) -> T) -> T {
-        let is_shared = matches!(*self.0.borrow(), Store::Shared { .. });
-        let mut slots = if is_shared { self.slots() } else { Vec::new() };
+        let is_viewed = matches!(*self.0.borrow(), Store::Viewed { .. });
+        let mut slots = if is_viewed { self.slots() } else { Vec::new() };
         if let Store::Owned(owned) = &mut *self.0.borrow_mut() {
             return change(owned);
         }

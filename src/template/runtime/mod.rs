@@ -8,6 +8,7 @@ mod fault;
 pub mod limits;
 mod list;
 pub mod marks;
+mod shared;
 mod slot;
 mod val;
 
@@ -18,5 +19,6 @@ pub use export::Exporter;
 pub use fault::{Fault, Outcome};
 pub(crate) use fault::{fail, fault};
 pub use list::List;
+use shared::Shared;
 pub use slot::{Reader, Slot};
 pub use val::{Range, Text, Val};

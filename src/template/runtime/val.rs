@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use num_bigint::BigInt;
 
-use super::{Dict, Fault, List, Outcome, fail, limits, marks};
+use super::{Dict, Fault, List, Outcome, Shared, fail, limits, marks};
 use crate::data::vault::Vaulted;
 use crate::data::{DateTime, Marks, Origin};
 use crate::template::eval::Object;
@@ -26,10 +26,10 @@ pub enum Val {
     DateTime(Arc<DateTime>),
     Duration(jiff::SignedDuration),
     List(List),
-    Tuple(Rc<[Val]>),
+    Tuple(Shared<[Val]>),
     Dict(Dict),
     Range(Range),
-    Object(Rc<Object>),
+    Object(Shared<Object>),
     Omit,
     Fault(Fault),
 }
@@ -87,7 +87,7 @@ impl Range {
 
 impl Val {
     pub fn tuple(items: impl IntoIterator<Item = Val>) -> Val {
-        Val::Tuple(items.into_iter().collect())
+        Val::Tuple(Shared::new(items.into_iter().collect::<Rc<[Val]>>()))
     }
 
     /// Lets an error wait as a value until something uses it.
@@ -201,20 +201,21 @@ impl Val {
 
     /// What a `for` loop visits, undefined members included.
     pub fn members(&self) -> Outcome<Vec<Val>> {
-        Ok(match self {
+        if matches!(self, Val::Str(_) | Val::Bytes(_) | Val::Range(_)) {
+            limits::check_items(self.length()?)?;
+        }
+        let members: Vec<Val> = match self {
             Val::Str(text) => text.split_inclusive(|_| true).map(Val::from).collect(),
             Val::Bytes(bytes) => bytes.iter().map(|&byte| Val::Int(byte.into())).collect(),
             Val::List(list) => list.members()?,
             Val::Tuple(items) => items.to_vec(),
             Val::Dict(dict) => dict.keys(),
-            Val::Range(range) => {
-                limits::check_items(range.count())?;
-                range.numbers().map(Val::Int).collect()
-            }
+            Val::Range(range) => range.numbers().map(Val::Int).collect(),
             Val::Fault(fault) => return Err(fault.clone()),
             _ if self.is_no_else() => Vec::new(),
             _ => fail!("'{}' object is not iterable", self.type_name()),
-        })
+        };
+        limits::spend(members.len() * limits::MEMBER).map(|()| members)
     }
 
     /// The members, all of which must be usable.
@@ -271,7 +272,7 @@ val_from! {
     DateTime => |moment| Val::DateTime(moment.into()),
     Vec<Val> => |items| items.into_iter().collect(),
     Dict => |dict| Val::Dict(dict),
-    Object => |object| Val::Object(object.into()),
+    Object => |object| Val::Object(Shared::new(object)),
 }
 
 impl<T: Into<Val>> From<Option<T>> for Val {

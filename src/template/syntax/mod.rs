@@ -6,6 +6,7 @@ mod lower;
 mod lower_expression;
 mod repair;
 mod site;
+mod size;
 pub mod tree;
 
 use std::cell::RefCell;
@@ -118,6 +119,7 @@ fn parse(text: &Arc<str>, mode: Mode, dialect: &Rc<Dialect>, extensions: Extensi
     let final_newline = &dialect.newline;
     let (dialect, start) = if mode.is_expression() { (dialect.clone(), 0) } else { dialect.read_header(text)? };
     let config = dialect.config().map_err(|message| SyntaxError::new(message, 0))?;
+    size::check(text, start, mode, &config)?;
     let attempt = |source: &repair::Repaired| {
         let masked = literal::mask_backslashes(&source.text);
         let mut lowering = Lowering::new(source, &masked, mode, &dialect, extensions);

@@ -45,7 +45,7 @@ fn only_trusted_text_is_evaluated() {
 
 #[test]
 fn marks_spread_to_what_is_computed() {
-    for mark in [Marks::SECRET, Marks::PLACEHOLDER] {
+    for mark in [Marks::SECRET, Marks::PLACEHOLDER, Marks::UNLOGGED] {
         let marked = |value: Value| value.marked(mark);
         let variables = yaml("indirect: '{{ login.key }}'")
             .with("login", Map::new().with("user", "bo").with("key", marked("[\"k\"]".into())))
@@ -139,7 +139,14 @@ fn limits_are_refused() {
             );
         }
     };
-    std::thread::Builder::new().stack_size(256 << 20).spawn(refused).unwrap().join().unwrap();
+    std::thread::Builder::new().stack_size(crate::data::limits::STACK_BYTES).spawn(refused).unwrap().join().unwrap();
+}
+
+#[test]
+fn lipsum_writes_paragraphs_of_the_length_asked_for() {
+    let counts = render("{{ lipsum(2, false, 30, 31).split('\n\n') | map('wordcount') }}", &Map::new()).unwrap();
+    assert_eq!(counts.repr(), "[30, 30]");
+    assert_eq!(render("{{ lipsum().count('.</p>\n<p>') }}", &Map::new()).unwrap(), 4.into());
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The methods of `dict`.
 
 use super::Table;
-use crate::template::runtime::{Args, Dict, Fault, Outcome, Val, fail, fault};
+use crate::template::runtime::{Args, Dict, Fault, Outcome, Val, fail, fault, limits};
 
 pub(super) const METHODS: Table<Dict> = &[
     ("get", get),
@@ -67,6 +67,7 @@ fn set_default(dict: &Dict, args: Args) -> Outcome<Val> {
 fn pop(dict: &Dict, args: Args) -> Outcome<Val> {
     let [key, default] = args.bind(["key", "default"])?;
     let key = key.required()?.to_key()?;
+    limits::spend(dict.len() * size_of::<Val>())?;
     match dict.edit(|slots| slots.shift_remove(&key)) {
         Some(slot) => slot.get(),
         None => default.val.ok_or_else(|| fault!("there is no key {}", key.repr())),

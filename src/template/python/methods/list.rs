@@ -11,7 +11,7 @@ pub(super) const METHODS: Table<List> = &[
     ("pop", pop),
     ("remove", remove),
     ("sort", sort),
-    ("reverse", |list, args| args.none().map(|()| list.change(|slots| slots.reverse()))),
+    ("reverse", reverse),
     ("clear", |list, args| args.none().map(|()| list.change(Vec::clear))),
     ("copy", |list, args| args.none().map(|()| Val::List(List::of(list.slots())))),
 ];
@@ -28,9 +28,20 @@ fn extend(list: &List, args: Args) -> Outcome<Val> {
     add(list, args.only("iterable")?.items()?.into_iter().map(Slot::Ready).collect())
 }
 
+fn spend_on_shifting(list: &List, from: usize) -> Outcome<()> {
+    limits::spend((list.len() - from) * size_of::<Slot>())
+}
+
+fn reverse(list: &List, args: Args) -> Outcome<Val> {
+    args.none()?;
+    spend_on_shifting(list, 0)?;
+    Ok(list.change(|slots| slots.reverse()))
+}
+
 fn insert(list: &List, args: Args) -> Outcome<Val> {
     let [index, item] = args.bind(["index", "object"])?;
     let (index, item) = (subscript::indices(list.len(), [Some(index.int()?), None, None])?.start, item.required()?);
+    spend_on_shifting(list, index as usize)?;
     Ok(list.change(|slots| slots.insert(index as usize, item.into())))
 }
 
@@ -38,11 +49,13 @@ fn pop(list: &List, args: Args) -> Outcome<Val> {
     let [index] = args.bind(["index"])?;
     let index =
         subscript::position(index.int_or(-1)?, list.len()).ok_or_else(|| Fault::new("pop index out of range"))?;
+    spend_on_shifting(list, index)?;
     list.edit(|slots| slots.remove(index)).get()
 }
 
 fn remove(list: &List, args: Args) -> Outcome<Val> {
-    let index = locate(&list.members()?, &args.only("value")?)?;
+    let index = locate(list.each_member(), &args.only("value")?)?;
+    spend_on_shifting(list, index)?;
     list.edit(|slots| slots.remove(index));
     Ok(Val::None)
 }
@@ -53,7 +66,7 @@ fn sort(list: &List, args: Args) -> Outcome<Val> {
     Ok(list.change(|slots| *slots = sorted.into_iter().map(|(item, ())| item.into()).collect()))
 }
 
-fn locate(members: &[Val], wanted: &Val) -> Outcome<usize> {
+fn locate(members: impl Iterator<Item = Outcome<Val>>, wanted: &Val) -> Outcome<usize> {
     compare::position(members, wanted)?.map_or_else(|| Err(fault!("{} is not in list", wanted.repr()?)), Ok)
 }
 
@@ -62,7 +75,7 @@ fn index(sequence: &Val, args: Args) -> Outcome<Val> {
     let members = sequence.members()?;
     let range = subscript::indices(members.len(), [start.optional_int()?, stop.optional_int()?, None])?;
     let start = range.start as usize;
-    Ok((start + locate(&members[start..start + range.count()], &wanted.required()?)?).into())
+    Ok((start + locate(members.into_iter().skip(start).take(range.count()).map(Ok), &wanted.required()?)?).into())
 }
 
 fn count(sequence: &Val, args: Args) -> Outcome<Val> {

@@ -2,14 +2,14 @@
 
 use super::Table;
 use crate::compat::encoding::Encoding;
-use crate::compat::text::split_lines;
+use crate::compat::text::lines;
 use crate::template::python::{format, subscript};
 use crate::template::runtime::{Arg, Args, Fault, Outcome, Text, Val, fail, limits};
 
 pub(super) const METHODS: Table<Text> = &[
     ("split", |text, args| split(text, args, Side::Left)),
     ("rsplit", |text, args| split(text, args, Side::Right)),
-    ("splitlines", |text, args| Ok(split_lines(text, args.bind(["keepends"])?[0].flag()?).into_iter().collect())),
+    ("splitlines", split_lines),
     ("partition", |text, args| partition(text, args, Side::Left)),
     ("rpartition", |text, args| partition(text, args, Side::Right)),
     ("join", |text, args| join(text, args.only("iterable")?.items()?.iter().map(Val::expect_str)).map(Val::from)),
@@ -76,21 +76,32 @@ fn consists_of(text: &str, class: fn(char) -> bool) -> Outcome<Val> {
 pub fn join<T: AsRef<str>>(separator: &str, parts: impl Iterator<Item = Outcome<T>>) -> Outcome<String> {
     let mut joined = String::new();
     for (index, part) in parts.enumerate() {
-        joined.extend([if index == 0 { "" } else { separator }, part?.as_ref()]);
-        limits::check_text(joined.len())?;
+        let (separator, part) = (if index == 0 { "" } else { separator }, part?);
+        limits::check_text(joined.len() + separator.len() + part.as_ref().len())?;
+        joined.extend([separator, part.as_ref()]);
     }
     Ok(joined)
 }
 
+/// A count of which anything negative means no limit.
+pub fn at_most(count: &Arg) -> Outcome<usize> {
+    Ok(count.int_or(-1)?.try_into().unwrap_or(usize::MAX))
+}
+
+fn split_lines(text: &Text, args: Args) -> Outcome<Val> {
+    limits::collect(lines(text, args.bind(["keepends"])?[0].flag()?)).map(Val::from_iter)
+}
+
 fn split(text: &str, args: Args, side: Side) -> Outcome<Val> {
     let [separator, limit] = args.bind(["sep", "maxsplit"])?;
-    let limit = usize::try_from(limit.int_or(-1)?).map_or(usize::MAX, |splits| splits + 1);
+    let limit = at_most(&limit)?.min(limits::current().items) + 1;
     let mut parts: Vec<&str> = match separator.optional_text()? {
         Some("") => fail!("empty separator"),
         Some(separator) if side == Side::Left => text.splitn(limit, separator).collect(),
         Some(separator) => text.rsplitn(limit, separator).collect(),
         None => words(text, limit, side),
     };
+    limits::check_items(parts.len())?;
     if side == Side::Right {
         parts.reverse();
     }
@@ -134,6 +145,7 @@ fn trim(text: &str, side: Side, unwanted: impl Fn(char) -> bool) -> &str {
 fn strip(text: &str, args: Args, side: Side) -> Outcome<Val> {
     let [chars] = args.bind(["chars"])?;
     let chars = chars.optional_text()?;
+    limits::spend(text.len().saturating_mul(chars.map_or(0, str::len)) / 8)?;
     Ok(trim(text, side, |c| chars.map_or(is_space(c), |chars| chars.contains(c))).into())
 }
 
@@ -172,15 +184,14 @@ fn count(text: &Text, args: Args) -> Outcome<Val> {
 
 fn replace(text: &Text, args: Args) -> Outcome<Val> {
     let [old, new, count] = args.bind(["old", "new", "count"])?;
-    replaced(text, old.text()?, new.text()?, &count)
+    replaced(text, old.text()?, new.text()?, at_most(&count)?).map(Val::from)
 }
 
-pub fn replaced(text: &str, old: &str, new: &str, count: &Arg) -> Outcome<Val> {
-    let count = usize::try_from(count.int_or(-1)?).unwrap_or(usize::MAX);
+pub fn replaced(text: &str, old: &str, new: &str, count: usize) -> Outcome<String> {
     if new.len() > old.len() {
         limits::check_text(text.matches(old).take(count).count().saturating_mul(new.len()))?;
     }
-    Ok(text.replacen(old, new, count).into())
+    Ok(text.replacen(old, new, count))
 }
 
 fn format_map(text: &Text, args: Args) -> Outcome<Val> {
@@ -217,6 +228,7 @@ fn justify(text: &str, args: Args, side: Side) -> Outcome<Val> {
         fail!("The fill character must be exactly one character long");
     }
     let missing = width.saturating_sub(text.chars().count() as i64).max(0);
+    limits::check_text(missing as usize)?;
     let before = match side {
         Side::Left => 0,
         Side::Right => missing,
@@ -235,20 +247,14 @@ fn expand_tabs(text: &Text, args: Args) -> Outcome<Val> {
     let size = args.bind(["tabsize"])?[0].int_or(8)?;
     let (mut expanded, mut column) = (String::new(), 0);
     for c in text.chars() {
-        let width = if c != '\t' {
-            1
+        if c != '\t' {
+            expanded.push(c);
+            column = if matches!(c, '\n' | '\r') { 0 } else { column + 1 };
         } else if size > 0 {
-            size - column % size
-        } else {
-            0
-        };
-        if c == '\t' {
-            expanded.push_str(&limits::repeat(" ", width)?)
-        } else {
-            expanded.push(c)
+            expanded.push_str(&limits::repeat(" ", size - column % size)?);
+            limits::check_text(expanded.len())?;
+            column = 0;
         }
-        limits::check_text(expanded.len())?;
-        column = if matches!(c, '\n' | '\r') { 0 } else { column + width };
     }
     Ok(expanded.into())
 }
