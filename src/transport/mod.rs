@@ -29,7 +29,7 @@ use raw::RawCommand;
 use session::Order;
 use slot::Slot;
 use ssh::Client;
-pub use ssh::Socks5;
+pub use ssh::{Socks5, known_hosts};
 pub use stream::{DialError, Dialer};
 pub use target::{BecomeMethod, Endpoint, Escalation, Password, SshLogin, Target};
 

@@ -14,7 +14,7 @@ mod host_key;
 mod identity;
 mod input;
 mod key_file;
-mod known_hosts;
+pub mod known_hosts;
 mod options;
 mod pattern;
 mod profile;
