@@ -20,22 +20,46 @@ pub fn is_line_break(c: char) -> bool {
     matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}')
 }
 
+/// What stands between a pair of quotes.
+pub fn between_quotes(text: &str) -> Option<&str> {
+    ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote))
+}
+
+/// The character that a backslash and a letter stand for.
+pub fn control_escape(letter: char) -> Option<char> {
+    "abfnrtv\\".find(letter).map(|at| b"\x07\x08\x0c\n\r\t\x0b\\"[at].into())
+}
+
+/// An escape that stands for nothing leaves its backslash, and takes none of what follows.
+pub const NO_ESCAPE: (char, usize) = ('\\', 0);
+
+/// Reads what follows a backslash in a string literal: the character meant, and the bytes taken. None for a bad number.
+pub fn read_escape(text: &str) -> Option<(char, usize)> {
+    let number = |digits: &str, radix| {
+        let code = digits.chars().try_fold(0, |code, digit| Some(code * radix + digit.to_digit(radix)?));
+        char::from_u32(code?)
+    };
+    let hexadecimal = |count: usize| Some((number(text.get(1..=count)?, 16)?, count + 1));
+    match text.chars().next() {
+        Some('x') => hexadecimal(2),
+        Some('u') => hexadecimal(4),
+        Some('U') => hexadecimal(8),
+        Some('0'..='7') => {
+            let count = text.bytes().take(3).take_while(|digit| matches!(digit, b'0'..=b'7')).count();
+            Some((number(&text[..count], 8)?, count))
+        }
+        Some(quote @ ('\'' | '"')) => Some((quote, 1)),
+        letter => Some(letter.and_then(control_escape).map_or(NO_ESCAPE, |meant| (meant, 1))),
+    }
+}
+
 /// The backslash escapes of a `bytes` literal. One that is not known stays as it is.
 pub fn unescape_bytes(text: &str) -> Vec<u8> {
     let mut bytes = Vec::new();
     let mut rest = text;
     while let Some((before, after)) = rest.split_once('\\') {
-        let octal = after.bytes().take(3).take_while(|digit| matches!(digit, b'0'..=b'7')).count();
-        let letter = after.bytes().next().and_then(|letter| b"abtnvfr".iter().position(|&known| known == letter));
-        let hex = after.get(..3).and_then(|escape| u8::from_str_radix(escape.strip_prefix('x')?, 16).ok());
-        let (byte, length) = match (u16::from_str_radix(&after[..octal], 8), letter, hex) {
-            (Ok(number), ..) => (number as u8, octal),
-            (_, Some(position), _) => (position as u8 + 7, 1),
-            (.., Some(byte)) => (byte, 3),
-            _ if after.starts_with(['\\', '\'', '"']) => (after.as_bytes()[0], 1),
-            _ => (b'\\', 0),
-        };
-        bytes.extend(before.bytes().chain([byte]));
+        let (meant, length) = read_escape(after).filter(|_| !after.starts_with(['u', 'U'])).unwrap_or(NO_ESCAPE);
+        bytes.extend(before.bytes().chain([meant as u8]));
         rest = &after[length..];
     }
     bytes.extend(rest.bytes());
@@ -116,6 +140,7 @@ mod tests {
     #[test]
     fn escapes_become_bytes() {
         assert_eq!(unescape_bytes(r"a\n\303\xa9\\n\q\"), b"a\n\xc3\xa9\\n\\q\\");
+        assert_eq!(["x+1", "u00e9", "UFFFFFFFF"].map(read_escape), [None, Some(('é', 5)), None]);
     }
 
     #[test]

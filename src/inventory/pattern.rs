@@ -96,8 +96,8 @@ impl Matcher<'_> {
         let graph = self.graph;
         let (groups, named): (Vec<_>, Vec<_>) = match Wildcard::parse(expression)? {
             Some(wildcard) => (
-                graph.group_ids().filter(|&group| wildcard.matches(&graph.group(group).name)).collect(),
-                graph.listed().filter(|&host| wildcard.matches(graph.host_name(host))).collect(),
+                wildcard.select(graph.group_ids().map(|group| (group, &*graph.group(group).name)))?,
+                wildcard.select(graph.listed().map(|host| (host, &**graph.host_name(host))))?,
             ),
             None => {
                 let group = graph.group_named(expression);
@@ -142,11 +142,18 @@ impl Wildcard {
         Ok(glob::Pattern::new(&String::from_iter(characters)).ok().map(Wildcard::Glob))
     }
 
-    fn matches(&self, name: &str) -> bool {
-        match self {
-            Wildcard::Regex(regex) => regex.match_start(name).is_ok_and(|found| found.is_some()),
-            Wildcard::Glob(glob) => glob.matches(name),
+    fn select<'a, Id>(&self, named: impl Iterator<Item = (Id, &'a str)>) -> Result<Vec<Id>> {
+        let mut selected = Vec::new();
+        for (id, name) in named {
+            // Counting a search that gave up as no match would keep a host that was meant to be left out.
+            let gave_up = |error| Diagnostic::new(format!("cannot match a host pattern against {name}: {error}"));
+            let matches = match self {
+                Wildcard::Regex(regex) => regex.match_start(name).map_err(gave_up)?.is_some(),
+                Wildcard::Glob(glob) => glob.matches(name),
+            };
+            selected.extend(matches.then_some(id));
         }
+        Ok(selected)
     }
 }
 

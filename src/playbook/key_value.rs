@@ -1,5 +1,6 @@
 //! Arguments written as one string: `dest=/etc/motd content="a b"`, or a command line with options among its words.
 
+use crate::compat::text::{NO_ESCAPE, between_quotes, read_escape};
 use crate::data::{Kind, Map, Result, Value};
 
 /// The options that may stand in a command line. Any other `a=b` belongs to the command.
@@ -92,32 +93,21 @@ fn as_option(word: &str) -> Option<(String, String)> {
 }
 
 fn unquote(text: &str) -> &str {
-    let inside = ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote));
-    inside.filter(|inside| !inside.ends_with('\\')).unwrap_or(text)
+    between_quotes(text).filter(|inside| !inside.ends_with('\\')).unwrap_or(text)
 }
 
-/// Python's backslash escapes. One that it does not know stays as written.
+/// Python's backslash escapes, except the octal ones. One that it does not know stays as written.
 fn decode_escapes(word: &str) -> String {
     let mut decoded = String::with_capacity(word.len());
     let mut rest = word;
     while let Some((before, after)) = rest.split_once('\\') {
-        let (c, length) = read_escape(after).unwrap_or(('\\', 0));
+        let (c, length) =
+            read_escape(after).filter(|_| !after.starts_with(|c: char| c.is_ascii_digit())).unwrap_or(NO_ESCAPE);
         decoded.push_str(before);
         decoded.push(c);
         rest = &after[length..];
     }
     decoded + rest
-}
-
-fn read_escape(text: &str) -> Option<(char, usize)> {
-    let digits = match text.chars().next()? {
-        'x' => 2,
-        'u' => 4,
-        'U' => 8,
-        letter => return Some(("\\'\"\x07\x08\x0c\n\r\t\x0b".chars().nth("\\'\"abfnrtv".find(letter)?)?, 1)),
-    };
-    let hex = text.get(1..=digits).filter(|hex| hex.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
-    Some((char::from_u32(u32::from_str_radix(hex, 16).ok()?)?, digits + 1))
 }
 
 #[cfg(test)]

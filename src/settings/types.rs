@@ -64,7 +64,7 @@ pub fn choices<T: Choice>(raw: &Raw) -> Result<Vec<T>> {
 }
 
 fn unquote(text: &str) -> &str {
-    ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(text)
+    crate::compat::text::between_quotes(text).unwrap_or(text)
 }
 
 /// A built-in plugin's name without its collection.

@@ -156,7 +156,7 @@ fn large_honest_work_gets_through() {
         {{ [d | unique, d | intersect(d), ({'k': d} | combine({'k': d}, list_merge='append_rp')).k] | map('length') | sum }}";
     for (template, result) in [
         (&*branches, r#""msg": "1""#),
-        (&sets, r#""msg": 9000"#),
+        (sets, r#""msg": 9000"#),
         ("{{ ('a' * 99 ~ '!') is match('(a+)+$') }}", r#""msg": false"#),
         (&(repeating(100_000, "1", "[n.a]") + "{{ n.a | length }}"), r#""msg": 1"#),
     ] {

@@ -2,7 +2,7 @@
 
 use runbook::data::Value;
 
-use crate::checks::templates::{FENCED, templar};
+use crate::checks::templates::{FENCED, check, templar};
 use crate::on_runbooks_stack;
 
 fn error_of(template: &str) -> String {
@@ -20,6 +20,24 @@ fn the_check_reaches_nothing_outside_the_process() {
         "{{ 'localhost' is ansible.utils.resolvable }}",
     ] {
         assert!(error_of(template).ends_with(FENCED), "{template}");
+    }
+}
+
+#[test]
+fn a_secret_that_is_used_as_a_name_stays_secret() {
+    for template in [
+        "{{ [1] | map(secret) }}",
+        "{{ [1] | select(secret) }}",
+        "{{ lookup(secret) }}",
+        "{{ lookup('vars', secret) }}",
+        "{{ undef(secret) }}",
+        "{{ table[secret, 1] }}",
+        "{{ ('{0.' ~ secret ~ '}').format(1) }}",
+        "{{ {secret: 1}.hunter2_Qx7 }}",
+        "{% macro m() %}{{ kwargs }}{% endmacro %}{{ m(**{secret: 1}) }}",
+        "{{ 1 | json_query('{' ~ secret | to_json ~ ': @}') }}",
+    ] {
+        check(template.as_bytes());
     }
 }
 

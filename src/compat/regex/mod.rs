@@ -10,7 +10,6 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 use fancy_regex::{RegexBuilder, RegexInput, RuntimeError};
 
 pub use replacement::Replacement;
-pub use translate::control_escape;
 use translate::{Dollar, translate};
 
 const BACKTRACK_LIMIT: usize = 200_000_000;

@@ -1,7 +1,8 @@
 //! The replacement templates of `re.sub`.
 
-use super::translate::{control_escape, take_octal};
+use super::translate::take_octal;
 use super::{Error, Match, Regex};
+use crate::compat::text::control_escape;
 
 pub struct Replacement(Vec<Piece>);
 

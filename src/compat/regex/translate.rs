@@ -1,6 +1,7 @@
 //! Rewrites a Python pattern where fancy-regex would read it differently.
 
 use super::Error;
+use crate::compat::text::control_escape;
 
 /// What `$` becomes outside multi-line mode.
 #[derive(Clone, Copy, PartialEq)]
@@ -145,11 +146,6 @@ impl Translator<'_> {
         }
         self.rest = &tail[1..];
     }
-}
-
-/// The character that a backslash and a letter stand for.
-pub fn control_escape(letter: char) -> Option<char> {
-    "abfnrtv\\".find(letter).map(|at| b"\x07\x08\x0c\n\r\t\x0b\\"[at].into())
 }
 
 /// Digits after a backslash are octal if they start with 0 or are three. Others may name a group.

@@ -2,6 +2,7 @@
 
 use num_bigint::BigInt;
 
+use crate::compat::text::read_escape;
 use crate::data::limits::{MAX_DIGITS, MAX_NESTING};
 use crate::data::{Kind, Map, Marks, Origin, Value};
 
@@ -141,30 +142,15 @@ fn read_string<'a>(quoted: &'a str, raw: bool, text: &mut String) -> Option<&'a 
     while !chars.as_str().starts_with(quote) {
         match chars.next()? {
             '\\' if raw => text.extend(['\\', chars.next()?]),
-            '\\' => text.push(read_escape(&mut chars)?),
+            '\\' => {
+                let (meant, length) = read_escape(chars.as_str())?;
+                text.push(meant);
+                chars = chars.as_str()[length..].chars();
+            }
             c => text.push(c),
         }
     }
     chars.as_str().strip_prefix(quote)
-}
-
-fn read_escape(chars: &mut std::str::Chars) -> Option<char> {
-    let rest = chars.as_str();
-    let code = |digits: &str, radix| u32::from_str_radix(digits, radix).ok().and_then(char::from_u32);
-    let (character, length) = match rest.chars().next()? {
-        c @ ('\\' | '\'' | '"') => (c, 1),
-        c @ ('a' | 'b' | 't' | 'n' | 'v' | 'f' | 'r') => (char::from(7 + "abtnvfr".find(c)? as u8), 1),
-        'x' => (code(rest.get(1..3)?, 16)?, 3),
-        'u' => (code(rest.get(1..5)?, 16)?, 5),
-        'U' => (code(rest.get(1..9)?, 16)?, 9),
-        '0'..='7' => {
-            let length = rest.chars().take(3).take_while(|c| c.is_digit(8)).count();
-            (code(&rest[..length], 8)?, length)
-        }
-        _ => ('\\', 0),
-    };
-    *chars = rest[length..].chars();
-    Some(character)
 }
 
 #[cfg(test)]

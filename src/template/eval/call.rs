@@ -70,7 +70,10 @@ impl Eval<'_> {
             fail!("macro '{name}' takes not more than {} argument(s)", definition.parameters.len());
         }
         if definition.takes_kwargs {
-            frame.set("kwargs".into(), Dict::named(args.named.iter().map(|(name, val)| (&**name, val.clone()))).into());
+            frame.set(
+                "kwargs".into(),
+                Dict::from_pairs(args.named.into_iter().map(|(name, val)| (name.into(), val)))?.into(),
+            );
         } else if let Some((keyword, _)) = args.named.first() {
             fail!("macro '{name}' takes no keyword argument '{keyword}'");
         }

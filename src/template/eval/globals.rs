@@ -60,6 +60,6 @@ fn now(_: &Context, args: Args) -> Outcome<Val> {
 
 fn undef(_: &Context, args: Args) -> Outcome<Val> {
     let [hint] = args.bind(["hint"])?;
-    let hint = hint.optional_text()?.filter(|hint| !hint.is_empty());
+    let hint = hint.optional_text()?.filter(|text| !text.is_empty() && !hint.given().is_some_and(Val::is_secret));
     Err(Fault::undefined(hint.unwrap_or("Mandatory variable has not been overridden")))
 }

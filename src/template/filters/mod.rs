@@ -74,7 +74,7 @@ pub fn apply(name: &str, subject: Val, args: Args) -> Outcome<Val> {
     if let Some(plugin) = PluginKind::Filter.plugin(name, native.is_ok()) {
         return plugin.apply(subject, args);
     }
-    let filter = native.map_err(Fault::explained)?;
+    let filter = native.map_err(|error| Fault::explained(error).concealing(name))?;
     let run = || {
         limits::spend(limits::weight(&subject) + args.weight())?;
         if !values::SEE_UNDEFINED.contains(&filter.name) {

@@ -113,7 +113,7 @@ fn run(name: &str, call: Call) -> Outcome<Vec<Val>> {
             }
         };
     }
-    let lookup = native.map_err(unknown)?;
+    let lookup = native.map_err(|error| unknown(error).concealing(name))?;
     if !SEE_UNDEFINED.contains(&lookup.name) {
         call.terms.iter().try_for_each(Val::check)?;
         call.options.check()?;

@@ -1,6 +1,7 @@
 //! A lookup's options, which may also be written into a term as `name=value`, and so arrive as text.
 
 use crate::compat::boolean;
+use crate::compat::text::between_quotes;
 use crate::template::python::number::parse_int;
 use crate::template::runtime::{Arg, Args, Outcome, Val};
 
@@ -9,7 +10,7 @@ pub fn from_term(term: &str, options: &Args) -> (String, Args) {
     let (mut plain, mut options) = (Vec::new(), options.clone());
     for word in words(term) {
         match word.split_once('=').filter(|(name, _)| !name.is_empty() && !name.contains(['"', '\'', '\\'])) {
-            Some((name, value)) => set(&mut options, name, unquote(value)),
+            Some((name, value)) => set(&mut options, name, between_quotes(value).unwrap_or(value)),
             None => plain.push(word.replace(r"\=", "=")),
         }
     }
@@ -28,10 +29,6 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
         open.is_none() && matches!(c, ' ' | '\n')
     };
     text.split(separates).filter(|word| !word.is_empty())
-}
-
-fn unquote(text: &str) -> &str {
-    ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(text)
 }
 
 pub fn flag(option: &Arg, default: bool) -> Outcome<bool> {

@@ -18,7 +18,7 @@ fn environment(call: Call) -> Outcome<Vec<Val>> {
         match (std::env::var_os(name), default.or("")) {
             (Some(value), _) => Val::from_bytes(value.into_encoded_bytes()),
             (None, Val::Fault(fault)) if fault.is_undefined() && fault.missed_name().is_none() => {
-                Val::Fault(Fault::undefined(format!("The environment variable '{name}' is not set.")))
+                Val::Fault(Fault::undefined(format!("The environment variable '{name}' is not set.")).concealing(name))
             }
             (None, default) => default,
         }

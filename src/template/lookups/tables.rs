@@ -72,7 +72,7 @@ fn ini_values(context: &Context, term: &str, options: &Args) -> Outcome<Vec<Val>
         fail!("No section '{name}' in '{file}'.");
     };
     let expand = |value: &String| match interpolates {
-        true => ini.expand(name, value).map(Val::from).map_err(Fault::new),
+        true => ini.expand(name, value).map(Val::from).map_err(Fault::from_error),
         false => Ok(value.as_str().into()),
     };
     if options::flag(&is_pattern, false)? {

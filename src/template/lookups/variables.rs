@@ -18,7 +18,8 @@ fn values(call: Call) -> Outcome<Vec<Val>> {
     let read = |name: &str| {
         let missing = || Fault::undefined(format!("No variable named '{name}' was found."));
         let found = variables.get(&name.into())?.or_else(|| default.given().cloned());
-        Ok(found.unwrap_or_else(|| Val::Fault(missing().missing(name.into(), Some(variables.clone())))))
+        Ok(found
+            .unwrap_or_else(|| Val::Fault(missing().missing(name.into(), Some(variables.clone())).concealing(name))))
     };
     texts(&call.terms)?.into_iter().map(read).collect()
 }

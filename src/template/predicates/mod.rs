@@ -34,7 +34,7 @@ pub fn apply(name: &str, subject: Val, args: Args) -> Outcome<Val> {
     if let Some(plugin) = PluginKind::Test.plugin(name, native.is_ok()) {
         return plugin.apply(subject, args);
     }
-    let test = native.map_err(Fault::explained)?;
+    let test = native.map_err(|error| Fault::explained(error).concealing(name))?;
     let run = || {
         limits::spend(limits::weight(&subject) + args.weight())?;
         if !types::SEE_UNDEFINED.contains(&test.name) {

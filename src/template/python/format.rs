@@ -225,7 +225,8 @@ impl Filler<'_> {
             let end = if opener == '[' { path.find(']') } else { path.find(['.', '[']) }.unwrap_or(path.len());
             let key = &path[..end];
             val = match opener {
-                '.' => subscript::attribute(&val, &key.into())?,
+                '.' => subscript::own_attribute(&val, &key.into())?
+                    .map_or_else(|| subscript::item(&val, &key.into()), Ok)?,
                 _ => subscript::item(&val, &key.parse::<i64>().map_or(key.into(), Val::Int))?,
             };
             path = path[end..].trim_start_matches(']');

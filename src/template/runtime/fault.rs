@@ -76,6 +76,16 @@ impl Fault {
         Fault::of(FaultKind::Explained, diagnostic)
     }
 
+    /// Leaves out a name that the template may have computed from a secret.
+    pub fn concealing(mut self, name: &str) -> Fault {
+        if is_sensitive() {
+            let details = self.edit();
+            details.diagnostic = Diagnostic::new(details.diagnostic.message.replace(&format!("'{name}'"), "'...'"));
+            details.missed = None;
+        }
+        self
+    }
+
     /// A vaulted value that no password opens.
     pub fn sealed(diagnostic: Diagnostic, vaulted: Arc<Vaulted>) -> Fault {
         let mut fault = Fault::explained(diagnostic);
@@ -153,7 +163,8 @@ impl Fault {
     fn suggestion(&self) -> Option<String> {
         let (name, among) = self.0.missed.as_ref()?;
         let keys = among.as_ref()?.keys();
-        let names = keys.iter().filter_map(|key| key.as_str()).filter(|key| *key != &**name);
+        let names =
+            keys.iter().filter(|key| !key.is_secret()).filter_map(|key| key.as_str()).filter(|key| *key != &**name);
         closest(name, names).map(|name| format!("did you mean '{name}'?"))
     }
 

@@ -113,9 +113,10 @@ impl Val {
         matches!(self.as_object(), Some(Object::NoElse))
     }
 
-    /// Whether an error message must leave this string out.
+    /// Whether an error message must leave this value out.
     pub fn is_secret(&self) -> bool {
-        matches!(self, Val::Str(text) if text.marks.unwrap_or_else(marks::seen).contains(Marks::SECRET))
+        let own = if let Val::Str(text) = self { text.marks } else { None };
+        own.unwrap_or_else(marks::seen).contains(Marks::SECRET)
     }
 
     pub fn is_none(&self) -> bool {

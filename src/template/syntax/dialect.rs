@@ -6,6 +6,7 @@ use minijinja::syntax::SyntaxConfig;
 
 use super::SyntaxError;
 use super::literal::{mask_backslashes, unescape};
+use crate::compat::text::between_quotes;
 use crate::data::Value;
 
 pub const HEADER: &str = "#jinja2:";
@@ -129,8 +130,7 @@ impl Dialect {
 
 /// A Python literal.
 fn header_value(text: &str) -> Result<Value, String> {
-    let quoted = ['\'', '"'].iter().find_map(|&quote| text.strip_prefix(quote)?.strip_suffix(quote));
-    match (text, quoted) {
+    match (text, between_quotes(text)) {
         ("True" | "False", _) => Ok((text == "True").into()),
         ("None", _) => Ok(Value::NULL),
         (_, Some(inside)) => unescape(inside).map(Value::from),

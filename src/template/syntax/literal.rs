@@ -1,6 +1,6 @@
 //! String literals. minijinja's escapes are not Python's, so it never sees a backslash and they are read here.
 
-use crate::compat::regex::control_escape;
+use crate::compat::text::read_escape;
 
 /// Hides every backslash, and any quote that one escapes, and keeps all offsets.
 pub fn mask_backslashes(text: &str) -> String {
@@ -31,22 +31,11 @@ pub fn unescape(mut text: &str) -> Result<String, String> {
     let mut out = String::with_capacity(text.len());
     while let Some((before, rest)) = text.split_once('\\') {
         out.push_str(before);
-        let code = |digits: Option<&str>, radix| {
-            let code = digits.and_then(|digits| u32::from_str_radix(digits, radix).ok());
-            code.and_then(char::from_u32).ok_or_else(|| format!(r"truncated or invalid \{} escape", &rest[..1]))
-        };
-        let (meant, length) = match rest.chars().next() {
-            Some('\n') => (None, 1),
-            Some(quote @ ('\'' | '"')) => (Some(quote), 1),
-            Some('0'..='7') => {
-                let length = rest.bytes().take(3).take_while(|byte| matches!(byte, b'0'..=b'7')).count();
-                (Some(code(rest.get(..length), 8)?), length)
-            }
-            Some('x') => (Some(code(rest.get(1..3), 16)?), 3),
-            Some('u') => (Some(code(rest.get(1..5), 16)?), 5),
-            Some('U') => (Some(code(rest.get(1..9), 16)?), 9),
-            Some('N') => return Err(r"the \N escape is not supported".into()),
-            letter => letter.and_then(control_escape).map_or((Some('\\'), 0), |meant| (Some(meant), 1)),
+        let (meant, length) = match (rest.chars().next(), read_escape(rest)) {
+            (Some('\n'), _) => (None, 1),
+            (Some('N'), _) => return Err(r"the \N escape is not supported".into()),
+            (_, Some((meant, length))) => (Some(meant), length),
+            (_, None) => return Err(format!(r"truncated or invalid \{} escape", &rest[..1])),
         };
         out.extend(meant);
         text = &rest[length..];

@@ -82,8 +82,8 @@ fn search(ast: &Ast, val: &Val) -> Outcome<Val> {
         Ast::MultiList { .. } | Ast::MultiHash { .. } if val.is_none() => Ok(Val::None),
         Ast::MultiList { elements, .. } => elements.iter().map(|element| search(element, val)).collect(),
         Ast::MultiHash { elements, .. } => {
-            let fields = elements.iter().map(|field| Ok((&*field.key, search(&field.value, val)?)));
-            Ok(Dict::named(fields.collect::<Outcome<Vec<_>>>()?).into())
+            let fields = elements.iter().map(|field| Ok((field.key.as_str().into(), search(&field.value, val)?)));
+            Dict::from_pairs(fields.collect::<Outcome<Vec<_>>>()?).map(Val::Dict)
         }
         Ast::Function { name, args, .. } => functions::call(name, args, val),
         Ast::Expref { .. } => Err(Fault::new("only map, sort_by, min_by and max_by take an expression with &")),
