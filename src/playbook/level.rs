@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::keyword::Reach;
 use super::reader::expect_variables;
-use super::{Keyword, Role, Task, check_variable_name};
+use super::{Exports, Keyword, Role, Task, check_variable_name};
 use crate::data::{Diagnostic, Map, Result, Value};
 
 /// Levels that a task may lie under. Only a file or role that includes itself without end gets near.
@@ -21,11 +21,22 @@ pub struct PlayShared {
     pub vars: RefCell<Arc<Map>>,
     pub vars_files: Vec<Value>,
     pub roles: RefCell<Vec<Rc<Role>>>,
+    /// Worked out when first needed after a change to the public roles.
+    pub exports: RefCell<Option<Rc<Exports>>>,
     /// One group per file. A later group hides an earlier one's handler of the same name.
     pub handlers: RefCell<Vec<Vec<Rc<Task>>>>,
 }
 
 impl PlayShared {
+    pub fn exports(&self) -> Rc<Exports> {
+        self.exports.borrow_mut().get_or_insert_with(|| Exports::of(&self.roles.borrow()).into()).clone()
+    }
+
+    pub(super) fn add_role(&self, role: Rc<Role>) {
+        self.exports.borrow_mut().take_if(|_| role.is_public);
+        self.roles.borrow_mut().push(role);
+    }
+
     /// How many roles and groups of handlers there are.
     pub fn extent(&self) -> (usize, usize) {
         (self.roles.borrow().len(), self.handlers.borrow().len())
@@ -33,7 +44,8 @@ impl PlayShared {
 
     /// Forgets what has been included since `extent` was taken.
     pub fn shrink_to(&self, (roles, handlers): (usize, usize)) {
-        self.roles.borrow_mut().truncate(roles);
+        let included = self.roles.borrow_mut().split_off(roles);
+        self.exports.borrow_mut().take_if(|_| included.iter().any(|role| role.is_public));
         self.handlers.borrow_mut().truncate(handlers);
     }
 }

@@ -3,6 +3,7 @@
 mod call;
 mod catalog;
 mod collections;
+mod exports;
 mod file;
 mod foreign;
 mod include;
@@ -21,6 +22,7 @@ mod task;
 pub use call::{Arguments, FREE_FORM};
 pub use catalog::{Catalog, Module, NativeModule, is_command};
 pub use collections::Collections;
+pub use exports::{Exports, distinct_layers};
 pub use file::Playbook;
 pub use foreign::{ForeignModule, Home, Style};
 pub use include::{Inclusion, RoleRequest};

@@ -49,6 +49,11 @@ impl Role {
         std::iter::successors(Some(self), |role| role.parent.as_deref())
     }
 
+    /// This role and its dependencies, the one whose variables win first.
+    pub fn with_dependencies(&self) -> impl Iterator<Item = &Role> {
+        std::iter::once(self).chain(self.dependencies().iter().rev().map(|dependency| &**dependency))
+    }
+
     /// Direct and indirect, in the order in which they run.
     pub fn dependencies(&self) -> &[Rc<Role>] {
         self.dependencies.get().map_or(&[], Vec::as_slice)
@@ -74,7 +79,7 @@ impl Reader<'_> {
     /// Loads an entry of a play's `roles`.
     pub(super) fn listed_role(&self, entry: &Value, play: &Rc<Level>) -> Loaded<Vec<Step>> {
         let (role, steps) = self.role(self.role_entry(entry, play)?)?;
-        play.play.roles.borrow_mut().push(role);
+        play.play.add_role(role);
         Ok(steps)
     }
 
@@ -83,7 +88,7 @@ impl Reader<'_> {
         let name = request.name().clone();
         let name = if name.origin.is_some() { name } else { name.at(task.origin) };
         let (role, steps) = self.role(Use { name, level, parameters: Map::new(), request: Some(request) })?;
-        parent.play.roles.borrow_mut().push(role);
+        parent.play.add_role(role);
         Ok(steps)
     }
 

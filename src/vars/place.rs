@@ -1,14 +1,13 @@
 //! The layers that come with a place in a playbook. They are collected once and serve every host.
 
 use std::cell::OnceCell;
-use std::collections::HashSet;
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use super::PlayVars;
 use crate::data::{Diagnostic, Kind, Map, Result, Value, warn};
-use crate::playbook::{Level, Role, Task};
+use crate::playbook::{Exports, Level, Role, Task, distinct_layers};
 use crate::template::{Scope, Templar, find_file, is_template};
 
 /// Each list of layers has the highest first.
@@ -23,14 +22,14 @@ pub struct Place {
     pub(super) vars: Vec<Arc<Map>>,
     pub(super) play_vars: Arc<Map>,
     pub(super) defaults: Vec<Arc<Map>>,
+    /// These come below `vars` and `defaults`.
+    pub(super) exports: Rc<Exports>,
     /// The content of `vars_files`, when no name among them is a template.
     fixed_files: OnceCell<Vec<Arc<Map>>>,
 }
 
 impl Place {
     pub fn new(level: &Rc<Level>, play: Option<Rc<PlayVars>>, task: Option<&Task>) -> Place {
-        let roles = level.play.roles.borrow();
-        let public = || roles.iter().rev().filter(|role| role.is_public).flat_map(|role| with_dependencies(role));
         let own = level.role.as_deref();
         let parents = || own.into_iter().flat_map(|role| role.chain().skip(1));
         let of_levels = |only_parameters: bool| {
@@ -43,16 +42,15 @@ impl Place {
         let parameters = of_levels(true).chain(own.into_iter().flat_map(Role::chain).map(|role| &role.parameters));
         let vars = of_levels(false)
             .chain(own.into_iter().flat_map(|role| &role.call_vars))
-            .chain(own.into_iter().flat_map(with_dependencies).map(|role| &role.vars))
-            .chain(parents().flat_map(|role| std::iter::once(&role.vars).chain(&role.call_vars)))
-            .chain(public().map(|role| &role.vars));
-        let defaults =
-            own.into_iter().chain(parents()).chain(own.into_iter().flat_map(with_dependencies)).chain(public());
+            .chain(own.into_iter().flat_map(Role::with_dependencies).map(|role| &role.vars))
+            .chain(parents().flat_map(|role| std::iter::once(&role.vars).chain(&role.call_vars)));
+        let defaults = own.into_iter().chain(parents()).chain(own.into_iter().flat_map(Role::with_dependencies));
         Place {
-            parameters: distinct(parameters),
-            vars: distinct(vars),
+            parameters: distinct_layers(parameters),
+            vars: distinct_layers(vars),
             play_vars: level.play.vars.borrow().clone(),
-            defaults: distinct(defaults.map(|role| &role.defaults)),
+            defaults: distinct_layers(defaults.map(|role| &role.defaults)),
+            exports: level.play.exports(),
             level: level.clone(),
             fixed_files: OnceCell::new(),
             play,
@@ -93,15 +91,6 @@ impl Place {
         }
         Ok(())
     }
-}
-
-fn with_dependencies(role: &Role) -> impl Iterator<Item = &Role> {
-    std::iter::once(role).chain(role.dependencies().iter().rev().map(|dependency| &**dependency))
-}
-
-fn distinct<'a>(layers: impl Iterator<Item = &'a Arc<Map>>) -> Vec<Arc<Map>> {
-    let mut seen = HashSet::new();
-    layers.filter(|layer| !layer.is_empty() && seen.insert(Arc::as_ptr(layer))).cloned().collect()
 }
 
 /// An entry of `vars_files` is a name, or a list of names of which the first that exists counts.

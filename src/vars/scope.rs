@@ -150,7 +150,9 @@ impl TaskVars {
     pub fn defined(&self, name: &str) -> Option<Value> {
         if self.store.settings.hash_behaviour == HashBehaviour::Replace {
             return self
-                .search(|layer| self.read(&layer, name).map_or(ControlFlow::Continue(()), ControlFlow::Break))
+                .search(Some(name), |layer| {
+                    self.read(&layer, name).map_or(ControlFlow::Continue(()), ControlFlow::Break)
+                })
                 .break_value();
         }
         let mut merged = Map::new();
@@ -163,7 +165,7 @@ impl TaskVars {
     /// All that define a variable, the winner first.
     pub fn definitions(&self, name: &str) -> Vec<Definition> {
         let mut found: Vec<Definition> = Vec::new();
-        let _ = self.search::<()>(|layer| {
+        let _ = self.search::<()>(Some(name), |layer| {
             let (source, key) = match layer {
                 Layer::Map(source, vars) => (source, vars.get_key_value(name).and_then(|(key, _)| key.origin)),
                 Layer::Magic => ("magic", None),
@@ -175,7 +177,7 @@ impl TaskVars {
                 origin: key.or(value.origin),
                 value: value.marked(marks),
             });
-            // An include's variables stand in two layers.
+            // The variables of an include, or of a public role, stand in two layers.
             found.extend(
                 definition.filter(|new| new.origin.is_none() || found.iter().all(|known| known.origin != new.origin)),
             );
@@ -184,8 +186,8 @@ impl TaskVars {
         found
     }
 
-    /// Visits every layer, from the highest precedence to the lowest.
-    fn search<T>(&self, mut visit: impl FnMut(Layer) -> ControlFlow<T>) -> ControlFlow<T> {
+    /// Visits every layer, from the highest precedence to the lowest. It may pass over those that lack `name`.
+    fn search<T>(&self, name: Option<&str>, mut visit: impl FnMut(Layer) -> ControlFlow<T>) -> ControlFlow<T> {
         let place = Some(&*self.place).filter(|_| !self.is_bare);
         visit(Layer::Map("this task", &self.locals.borrow()))?;
         visit(Layer::Magic)?;
@@ -199,7 +201,8 @@ impl TaskVars {
             visit(Layer::Map("include_vars", &host.included.borrow()))?;
         }
         if let Some(place) = place {
-            place.vars.iter().try_for_each(|layer| visit(Layer::Map("task, role vars", layer)))?;
+            let mut vars = place.vars.iter().chain(place.exports.vars.layers(name));
+            vars.try_for_each(|layer| visit(Layer::Map("task, role vars", layer)))?;
             self.files.borrow().iter().rev().try_for_each(|layer| visit(Layer::Map("vars_files", layer)))?;
             visit(Layer::Map("play vars", &place.play_vars))?;
         }
@@ -207,7 +210,10 @@ impl TaskVars {
             visit(Layer::Facts(host))?;
         }
         self.inventory.iter().try_for_each(|layer| visit(Layer::Map("inventory", layer)))?;
-        place.iter().flat_map(|place| &place.defaults).try_for_each(|layer| visit(Layer::Map("role defaults", layer)))
+        place
+            .iter()
+            .flat_map(|place| place.defaults.iter().chain(place.exports.defaults.layers(name)))
+            .try_for_each(|layer| visit(Layer::Map("role defaults", layer)))
     }
 
     fn read(&self, layer: &Layer, name: &str) -> Option<Value> {
@@ -280,7 +286,7 @@ impl Variables for TaskVars {
 
     fn names(&self) -> Vec<Arc<str>> {
         let mut layers = Vec::new();
-        let _ = self.search::<()>(|layer| {
+        let _ = self.search::<()>(None, |layer| {
             let candidates: Vec<Arc<str>> = match &layer {
                 Layer::Map(_, vars) => vars.names(),
                 Layer::Facts(host) => {

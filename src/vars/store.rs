@@ -1,6 +1,6 @@
 //! Everything that a run knows about its hosts.
 
-use std::cell::{Ref, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -22,6 +22,8 @@ pub struct Store {
     /// The magic variables that hold for the whole run.
     pub(super) run_vars: Map,
     hosts: RefCell<HashMap<HostId, Rc<HostVars>, foldhash::fast::RandomState>>,
+    /// Layers that were read in an earlier one are out of date.
+    generation: Cell<u64>,
     fact_cache: Option<FactCache>,
 }
 
@@ -41,7 +43,7 @@ pub(super) type Layers = Rc<[Arc<Map>]>;
 #[derive(Default)]
 pub(super) struct HostVars {
     /// The inventory's layers depend on the playbook's folder, whose `group_vars` count too.
-    inventory: RefCell<Option<(PathBuf, Layers)>>,
+    inventory: RefCell<Option<(PathBuf, u64, Layers)>>,
     pub facts: RefCell<Facts>,
     pub included: RefCell<Map>,
     /// From `set_fact` and `register`.
@@ -63,6 +65,7 @@ impl Store {
             fact_cache: FactCache::open(&settings)?,
             inventory: RefCell::new(inventory),
             hosts: RefCell::default(),
+            generation: Cell::new(0),
             templar,
             settings,
             extra_vars,
@@ -84,10 +87,9 @@ impl Store {
 
     /// Makes one host's variables, or every host's, be read from the inventory again.
     pub fn forget_inventory_vars(&self, host: Option<HostId>) {
-        let hosts = self.hosts.borrow();
         match host {
-            Some(host) => hosts.get(&host).into_iter().for_each(|vars| drop(vars.inventory.take())),
-            None => hosts.values().for_each(|vars| drop(vars.inventory.take())),
+            Some(host) => self.hosts.borrow().get(&host).into_iter().for_each(|vars| drop(vars.inventory.take())),
+            None => self.generation.update(|generation| generation + 1),
         }
     }
 
@@ -175,16 +177,16 @@ impl Store {
             Subject::Stranger(_) => return Ok((Some(Rc::default()), read(None)?)),
             Subject::Host(host) => *host,
         };
-        let vars = self.host(host);
+        let (vars, generation) = (self.host(host), self.generation.get());
         let known = vars
             .inventory
             .borrow()
             .as_ref()
-            .filter(|(folder, _)| folder.as_os_str() == playbook_dir.as_os_str())
-            .map(|(_, layers)| layers.clone());
+            .filter(|(folder, read_in, _)| folder.as_os_str() == playbook_dir.as_os_str() && *read_in == generation)
+            .map(|(.., layers)| layers.clone());
         let layers = match known {
             Some(layers) => layers,
-            None => vars.inventory.borrow_mut().insert((playbook_dir.into(), read(Some(host))?)).1.clone(),
+            None => vars.inventory.borrow_mut().insert((playbook_dir.into(), generation, read(Some(host))?)).2.clone(),
         };
         Ok((Some(vars), layers))
     }
