@@ -13,7 +13,7 @@ use rustix::process::{ioctl_tiocsctty, setsid};
 use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 
 use crate::wire::escalation::{Dialogue, Launch, Refusal};
-use crate::wire::handshake::{NOWHERE, PREAMBLE, Signal, upload_header};
+use crate::wire::handshake::{NOWHERE, PREAMBLE, Signal, slice_header, upload_header};
 
 pub struct Escalated {
     pub child: Child,
@@ -153,7 +153,8 @@ impl Escalated {
 
     fn upload(&mut self) -> io::Result<()> {
         let mut program = File::open("/proc/self/exe")?;
-        self.stdin.write_all(upload_header(program.metadata()?.len() as usize, false).as_bytes())?;
+        let headers = upload_header(false) + &slice_header(program.metadata()?.len() as usize, true);
+        self.stdin.write_all(headers.as_bytes())?;
         io::copy(&mut program, &mut self.stdin).map(drop)
     }
 }

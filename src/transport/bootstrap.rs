@@ -9,10 +9,13 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
 use super::helpers::{self, HELPERS, Helper};
 use super::outbox::Queue;
 use super::process::{Reader, Writer};
-use crate::wire::handshake::{MARK, MAX_CHATTER, PREAMBLE, Signal, excerpt, upload_header};
+use crate::wire::handshake::{MARK, MAX_CHATTER, PREAMBLE, Signal, excerpt, slice_header, upload_header};
 
 /// How much is sent before the helper is known to run. If it does not, a shell skips this a byte at a time.
 const MAX_EARLY: usize = 32 << 10;
+/// sshd copies its whole backlog for each packet that adds to it. Sent at once, the helper would cost it more time than
+/// the login and the unpacking together.
+const SLICE: usize = 768 << 10;
 /// One for each directory that the script tries.
 const MAX_UPLOADS: usize = 4;
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(60);
@@ -55,6 +58,7 @@ pub async fn start(reader: &mut Reader, writer: &mut Writer, frames: &mut Queue)
     let mut taken = Vec::from(PREAMBLE);
     let mut sent = 0;
     let mut uploads = 0;
+    let mut unsent: &[u8] = &[];
     loop {
         let early = uploads == 0 && taken.len() <= MAX_EARLY;
         if early {
@@ -78,11 +82,11 @@ pub async fn start(reader: &mut Reader, writer: &mut Writer, frames: &mut Queue)
                 let helper = Helper::for_platform(&platform).map_err(StartError::Unfit)?;
                 let content = if gzip { helper.gzipped } else { helper.program };
                 tracing::debug!("uploading the helper, {} bytes", content.len());
-                send(writer, upload_header(content.len(), gzip).as_bytes()).await;
-                // A host that takes none of it is reported below, as one that runs nothing.
-                let _ = tokio::time::timeout(UPLOAD_TIMEOUT, send(writer, content)).await;
-                (sent, uploads) = (0, uploads + 1);
+                send(writer, upload_header(gzip).as_bytes()).await;
+                (unsent, sent, uploads) = (content, 0, uploads + 1);
+                send_slice(writer, &mut unsent).await;
             }
+            Ok(Ok(Signal::More)) if !unsent.is_empty() => send_slice(writer, &mut unsent).await,
             Ok(Ok(Signal::Foreign(platform))) => return Err(StartError::Unfit(helpers::missing(&platform))),
             Ok(Ok(_)) => return Err(StartError::Nowhere),
             Ok(Err(_)) => return Err(StartError::Ended(excerpt(&chatter.text))),
@@ -94,6 +98,14 @@ pub async fn start(reader: &mut Reader, writer: &mut Writer, frames: &mut Queue)
             }
         }
     }
+}
+
+async fn send_slice(writer: &mut Writer, unsent: &mut &[u8]) {
+    let slice;
+    (slice, *unsent) = unsent.split_at(unsent.len().min(SLICE));
+    send(writer, slice_header(slice.len(), unsent.is_empty()).as_bytes()).await;
+    // A host that takes none of it is then reported as one that runs nothing.
+    let _ = tokio::time::timeout(UPLOAD_TIMEOUT, send(writer, slice)).await;
 }
 
 /// A write fails only when the stream has ended, which reading then reports with the host's last words.

@@ -43,12 +43,16 @@ rb_cached() {
   rb_enter "$1" && rb_sound $rb_name && exec $rb_name "$rb_start";
 };
 
+rb_slices() {
+  while read -r rb_length rb_rest && head -c "$rb_length" && [ "$rb_rest" = more ]; do echo @MARK@more >&3; done;
+};
+
 # What a full disk refuses is passed over in bulk. Otherwise the next attempt would skip it a byte at a time.
 rb_receive() {
   command -v gzip >/dev/null && echo "@MARK@upload-gzip $rb_platform" || echo "@MARK@upload $rb_platform";
   until [ "$rb_line" = @MARK@content ]; do read -r rb_line || return; done;
-  read -r rb_line rb_packing;
-  head -c "$rb_line" | { if [ "$rb_packing" = gzip ]; then gzip -dc; else cat; fi >"$1"; cat >/dev/null; };
+  read -r rb_line;
+  { rb_slices | { if [ "$rb_line" = gzip ]; then gzip -dc; else cat; fi >"$1" || cat >/dev/null; }; } 3>&1;
 };
 
 # Each upload has a name of its own until it is whole, so two runs can upload at once. No sound helper of this build

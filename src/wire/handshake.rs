@@ -19,6 +19,8 @@ pub enum Signal {
         platform: String,
         gzip: bool,
     },
+    /// The last slice of the upload has been taken in.
+    More,
     /// No helper is built for this platform.
     Foreign(String),
     /// No directory can hold and run the helper.
@@ -32,6 +34,7 @@ impl Signal {
         let line = String::from_utf8_lossy(line);
         Some(match line.rsplit_once(MARK)?.1.trim_end() {
             "shell" => Signal::Shell,
+            "more" => Signal::More,
             "nowhere" => Signal::Nowhere,
             "ready" => Signal::Ready,
             "frames" => Signal::Frames,
@@ -45,9 +48,14 @@ impl Signal {
     }
 }
 
-/// What precedes the helper's bytes. The script skips everything up to it, such as frames that were sent early.
-pub fn upload_header(length: usize, gzip: bool) -> String {
-    format!("\n{MARK}content\n{length} {}\n", if gzip { "gzip" } else { "plain" })
+/// What precedes the helper's slices. The script skips everything up to it, such as frames that were sent early.
+pub fn upload_header(gzip: bool) -> String {
+    format!("\n{MARK}content\n{}\n", if gzip { "gzip" } else { "plain" })
+}
+
+/// Nothing may follow a slice before the next signal, because BusyBox's `head` reads more than it passes on.
+pub fn slice_header(length: usize, is_last: bool) -> String {
+    format!("{length} {}\n", if is_last { "last" } else { "more" })
 }
 
 pub const NOWHERE: &str = "there is nowhere to keep runbook's helper: this user cannot write and execute a file in \

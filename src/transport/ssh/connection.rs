@@ -154,7 +154,7 @@ impl Connection {
 
     /// Waits for no answer but the first, so the requests and the command's first input travel together.
     async fn open(&self, command: &str, tty: Tty) -> std::result::Result<Channel<Msg>, russh::Error> {
-        let channel = self.handle.channel_open_session().await?;
+        let channel = self.with_nudges(self.handle.channel_open_session()).await?;
         if self.shared.forwarded_agent.get().is_some() {
             channel.agent_forward(false).await?;
         }
@@ -166,6 +166,22 @@ impl Connection {
         }
         channel.exec(true, command).await?;
         Ok(channel)
+    }
+
+    /// sshd holds its first answer back until its greeting is acknowledged, which a jump host or a proxy puts off for
+    /// 40 ms unless it has something to pass on.
+    async fn with_nudges<T>(&self, answer: impl Future<Output = T>) -> T {
+        let nudge = async {
+            for milliseconds in [2, 4, 8, 16] {
+                tokio::time::sleep(Duration::from_millis(milliseconds)).await;
+                let _ = self.handle.send_keepalive(false).await;
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            answer = answer => answer,
+            never = nudge => never,
+        }
     }
 
     pub async fn close(&self) {
