@@ -38,6 +38,8 @@ pub struct Action {
 pub struct Conduct {
     /// It is worth starting the host's helper ahead of time.
     pub needs_helper: bool,
+    /// It makes one call, and does nothing else that has an effect.
+    pub calls_once: bool,
     pub can_run_in_background: bool,
     /// It runs as if `run_once` were set.
     pub once_per_batch: bool,
@@ -53,6 +55,7 @@ pub struct Conduct {
 impl Conduct {
     pub const ON_CONTROLLER: Conduct = Conduct {
         needs_helper: false,
+        calls_once: false,
         can_run_in_background: false,
         once_per_batch: false,
         takes_any_parameter: false,
@@ -61,8 +64,10 @@ impl Conduct {
         groups: &[],
     };
     pub const ON_HOST: Conduct = Conduct { needs_helper: true, ..Conduct::ON_CONTROLLER };
+    /// One call that carries content from the controller.
+    pub const UPLOAD: Conduct = Conduct { calls_once: true, ..Conduct::ON_HOST };
     /// One call that takes nothing from the controller but its arguments, so `async` can detach it.
-    pub const ONE_CALL: Conduct = Conduct { can_run_in_background: true, ..Conduct::ON_HOST };
+    pub const ONE_CALL: Conduct = Conduct { can_run_in_background: true, ..Conduct::UPLOAD };
 }
 
 pub static ACTIONS: &[&Action] = &[

@@ -11,7 +11,8 @@ use serde_bytes::ByteBuf;
 use super::{Output, job};
 use crate::modules::framework::Failure;
 use crate::modules::{self, Cancellation, Controller, PayloadSink};
-use crate::wire::{CHUNK, Call, CallId, Outcome, Piece, Progress, WINDOW};
+use crate::wire::frame::{self, DIRECT};
+use crate::wire::{CHUNK, Call, CallId, Outcome, Piece, Posted, Progress, Reply, WINDOW};
 
 /// The request loop's hold on a call. Dropping it cuts the call's payloads short.
 pub struct Running {
@@ -31,7 +32,8 @@ impl Running {
 }
 
 pub struct Caller<'a> {
-    id: CallId,
+    pub id: CallId,
+    call: Call,
     output: &'a Output,
     inline: Vec<ByteBuf>,
     /// Gone after a transfer that failed, whose remaining pieces must not pass for another's.
@@ -41,24 +43,25 @@ pub struct Caller<'a> {
 }
 
 impl<'a> Caller<'a> {
-    pub fn new(id: CallId, inline: Vec<ByteBuf>, output: &'a Output) -> (Running, Self) {
+    pub fn new(Posted { id, call, inline }: Posted, output: &'a Output) -> (Running, Self) {
         let (sender, pieces) = mpsc::channel();
         let cancellation = Arc::<Cancellation>::default();
         let running = Running { pieces: sender, cancellation: cancellation.clone() };
         let pieces = RefCell::new(Some(pieces));
-        (running, Caller { id, output, inline, pieces, unreported: Cell::new(0), cancellation })
+        (running, Caller { id, call, output, inline, pieces, unreported: Cell::new(0), cancellation })
     }
 
-    pub fn answer(&self, call: &Call) {
-        let finish = |outcome| self.output.report(self.id, Progress::Done(Box::new(outcome)));
+    /// Runs the module, and gives the frame that ends the call.
+    pub fn answer(&self) -> Vec<u8> {
+        let call = &self.call;
+        let finish =
+            |outcome| frame::encode(DIRECT, &Reply::Call { id: self.id, progress: Progress::Done(Box::new(outcome)) });
         let outcome = match call.background {
             Some(_) => job::start(call).unwrap_or_else(Outcome::from),
             None => run_module(call, self),
         };
-        if let Err(error) = finish(outcome) {
-            // Either the result is too large, or nobody is left to tell.
-            let _ = finish(failure(format!("the task ran, but its result cannot be returned: {error}")));
-        }
+        let too_large = |error| finish(failure(format!("the task ran, but its result cannot be returned: {error}")));
+        finish(outcome).or_else(too_large).unwrap_or_default()
     }
 
     fn count_consumed(&self, bytes: usize) -> io::Result<()> {

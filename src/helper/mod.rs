@@ -1,5 +1,6 @@
 //! The host-side request loop.
 
+mod batch;
 mod call;
 mod escalate;
 mod job;
@@ -19,7 +20,7 @@ use startup::StartupFiles;
 
 use crate::wire::frame::{self, DIRECT, Frame, Route};
 use crate::wire::handshake::{MARK, Signal};
-use crate::wire::{CallId, Progress, Reply, Request, lock};
+use crate::wire::{CallId, Posted, Progress, Reply, Request, lock};
 
 /// The only argument is the directory to work in, when that is not the current one, or else `job::FLAG`.
 pub fn main() -> io::Result<()> {
@@ -68,17 +69,14 @@ impl Server {
                 continue;
             }
             match frame.decode()? {
-                Request::Call { id, insist: false, .. } if self.startup.have_changed() => {
-                    self.output.report(id, Progress::Stale)?;
+                Request::Call { posted, insist: false } if self.startup.have_changed() => {
+                    self.output.report(posted.id, Progress::Stale)?;
                 }
-                Request::Call { id, call, inline, .. } => {
-                    let (running, caller) = Caller::new(id, inline, &self.output);
-                    lock(&self.calls).insert(id, running);
-                    thread::Builder::new().spawn_scoped(scope, move || {
-                        caller.answer(&call);
-                        lock(&self.calls).remove(&id);
-                    })?;
+                Request::Call { posted, .. } => {
+                    let caller = self.admit(posted);
+                    thread::Builder::new().spawn_scoped(scope, move || self.answer(&caller))?;
                 }
+                Request::Batch(calls, pace) => self.start_batch(calls, pace, scope)?,
                 Request::Payload { id, piece } => {
                     if let Some(running) = lock(&self.calls).get(&id) {
                         running.deliver(piece);
@@ -101,7 +99,27 @@ impl Server {
         }
         Ok(())
     }
+
+    fn admit(&self, posted: Posted) -> Caller<'_> {
+        let (running, caller) = Caller::new(posted, &self.output);
+        lock(&self.calls).insert(caller.id, running);
+        caller
+    }
+
+    /// Tells whether the controller still wanted the call when it ended.
+    fn answer(&self, caller: &Caller) -> bool {
+        // This fails only when nobody is left to tell.
+        let _ = self.output.write(&caller.answer());
+        self.dismiss(caller)
+    }
+
+    fn dismiss(&self, caller: &Caller) -> bool {
+        lock(&self.calls).remove(&caller.id).is_some()
+    }
 }
+
+/// Small frames that are written together wake sshd and the controller only once.
+const GATHERED_BYTES: usize = 32 << 10;
 
 /// The way back to the controller, shared by every call.
 struct Output(Mutex<File>);
@@ -109,6 +127,19 @@ struct Output(Mutex<File>);
 impl Output {
     fn write(&self, frame: &[u8]) -> io::Result<()> {
         lock(&self.0).write_all(frame)
+    }
+
+    /// Adds to what is `gathered`, and writes that if there is enough or if no more follows at once.
+    fn gather(&self, gathered: &mut Vec<u8>, frame: Vec<u8>, more_follows: bool) {
+        if gathered.is_empty() {
+            *gathered = frame
+        } else {
+            gathered.extend(frame)
+        }
+        if !gathered.is_empty() && (!more_follows || gathered.len() >= GATHERED_BYTES) {
+            // With the controller gone, the work still goes on to its end.
+            let _ = self.write(&std::mem::take(gathered));
+        }
     }
 
     fn reply(&self, reply: &Reply) -> io::Result<()> {

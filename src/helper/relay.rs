@@ -61,10 +61,11 @@ fn run(route: Route, launch: &Launch, script: &str, frames: mpsc::Receiver<Frame
         scope.spawn(move || frames.iter().try_for_each(|frame| stdin.write_all(&frame.rerouted(DIRECT))));
         let mut stdout = BufReader::with_capacity(64 << 10, stdout);
         // The route is set here, so that one user's helper cannot answer for another's.
+        let mut gathered = Vec::new();
         while let Ok(frame) = Frame::read(&mut stdout) {
-            // With the controller gone, reading on lets the other helper finish.
-            let _ = output.write(&frame.rerouted(route));
+            output.gather(&mut gathered, frame.rerouted(route), !stdout.buffer().is_empty());
         }
+        output.gather(&mut gathered, Vec::new(), false);
         let _ = output.reply(&Reply::Ended { route });
         drop(stdout);
         let _ = child.wait();

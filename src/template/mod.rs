@@ -103,6 +103,10 @@ impl Templar {
         Templar { engine: Engine::new(loader, options).into() }
     }
 
+    pub fn lookups_so_far(&self) -> u64 {
+        self.engine.lookups.get()
+    }
+
     /// Grows with each lookup that may have had an effect, such as `pipe`.
     pub fn effects_so_far(&self) -> u64 {
         self.engine.effects.get()

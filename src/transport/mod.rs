@@ -8,6 +8,7 @@ mod open_files;
 mod outbox;
 mod output;
 mod payload;
+mod pending;
 mod process;
 mod prompts;
 mod pump;
@@ -25,6 +26,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub use payload::Payload;
+pub use pending::Pending;
 use raw::RawCommand;
 use session::Order;
 use slot::Slot;
@@ -33,7 +35,7 @@ pub use ssh::{Socks5, known_hosts};
 pub use stream::{DialError, Dialer};
 pub use target::{BecomeMethod, Endpoint, Escalation, Password, SshLogin, Target};
 
-use crate::wire::{Call, Outcome, lock};
+use crate::wire::{Call, Outcome, Pace, lock};
 
 /// How long `close` waits for hosts to end cancelled commands.
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -60,6 +62,9 @@ impl TransportError {
         TransportError::Unreachable(format!("{cause}. {OUTCOME_UNKNOWN}"))
     }
 }
+
+/// A call with its content.
+pub type Parcel = (Call, Vec<Payload>);
 
 /// What a call does before it ends.
 pub enum Activity<'a> {
@@ -116,6 +121,11 @@ impl Connections {
     ) -> Result<Outcome, TransportError> {
         let order = Order { call, payloads: payloads.into(), insist: false, watcher };
         self.slot(&target.endpoint).call(&self.client, target, order).await
+    }
+
+    /// Sends calls ahead of their time, in one trip. It sends none if that would take a login or a new helper.
+    pub fn post(&self, target: &Target, parcels: Vec<Parcel>, pace: Pace) -> Vec<Pending> {
+        self.slot(&target.endpoint).post(target.escalation.as_ref(), parcels, pace).unwrap_or_default()
     }
 
     pub fn dialer(&self, target: Target) -> Dialer {

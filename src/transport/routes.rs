@@ -60,6 +60,10 @@ impl Routes {
         Ok((helper, false))
     }
 
+    pub fn running(&self, escalation: &Escalation) -> Option<Arc<BecomeHelper>> {
+        lock(&self.helpers).get(escalation).filter(|helper| self.switchboard.is_open(helper.route)).cloned()
+    }
+
     pub fn retire(&self, route: Route) {
         lock(&self.helpers).retain(|_, helper| helper.route != route);
     }

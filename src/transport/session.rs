@@ -6,13 +6,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use tokio::sync::watch;
 
 use super::outbox::Outbox;
-use super::payload::{self, Payload, Upload};
+use super::payload::{self, Payload};
+use super::pending::{Ending, Pending};
 use super::process::Process;
-use super::routes::Routes;
+use super::routes::{BecomeHelper, Routes};
 use super::switchboard::{Fate, Switchboard};
-use super::{Activity, Escalation, TransportError, output, pump};
-use crate::wire::frame::{DIRECT, Route};
-use crate::wire::{Call, CallId, Outcome, Progress, Request};
+use super::{Activity, Escalation, Parcel, TransportError, pump};
+use crate::wire::frame::DIRECT;
+use crate::wire::{Call, Outcome, Pace, Posted, Request};
 
 /// The modules that can change or remove an account.
 const MAY_CHANGE_ACCOUNTS: [&str; 4] = ["user", "command", "shell", "script"];
@@ -76,13 +77,20 @@ impl Session {
         escalation: Option<&Escalation>,
         order: &Order<impl Fn(Activity)>,
     ) -> Result<Answer, TransportError> {
-        if MAY_CHANGE_ACCOUNTS.contains(&order.call.module.as_str()) {
-            self.routes.retire_unprivileged(escalation);
-        }
-        let helper = escalation.map(|escalation| self.routes.helper(escalation)).transpose()?;
-        let (route, early) = helper.as_ref().map_or((DIRECT, false), |(helper, early)| (helper.route, *early));
-        if let Some(answer) = self.exchange(route, order).await? {
-            return Ok(answer);
+        self.make_way_for(&order.call, escalation);
+        let (helper, early) = escalation.map(|escalation| self.routes.helper(escalation)).transpose()?.unzip();
+        let (route, early) = (helper.as_ref().map_or(DIRECT, |helper| helper.route), early == Some(true));
+        if let Some((posted, mut pending)) = self.prepare_call(helper, order.call.clone(), order.payloads.clone()) {
+            self.send(&Request::Call { posted, insist: order.insist }, std::slice::from_ref(&pending))?;
+            match pending.follow(&order.watcher).await? {
+                Ending::Done(outcome) => return Ok(Answer::Done(outcome)),
+                Ending::Stale => {
+                    self.stale.fetch_or(route == DIRECT, Ordering::Relaxed);
+                    self.routes.retire(route);
+                    return Ok(Answer::TryAgain);
+                }
+                Ending::Unanswered => {}
+            }
         }
         match self.switchboard.fate(route).expect("a call is left unanswered only when its route has ended") {
             // What kept the helper from starting earlier may have been mended since.
@@ -102,66 +110,42 @@ impl Session {
         }
     }
 
-    /// Gives nothing when the route ends first.
-    async fn exchange(&self, route: Route, order: &Order<impl Fn(Activity)>) -> Result<Option<Answer>, TransportError> {
-        let Some((id, mut events)) = self.switchboard.add_call(route) else { return Ok(None) };
-        let _cancel = CancelOnDrop { session: self, route, id };
-        let inline = payload::inline(&order.payloads);
-        let request = Request::Call { id, call: order.call.clone(), inline, insist: order.insist };
-        self.outbox.send(route, &request).inspect_err(|_| self.switchboard.forget(id))?;
-        let mut upload = Upload::default();
-        let mut downloaded = 0;
-        while let Some(progress) = events.recv().await {
-            match progress {
-                Progress::Done(outcome) => {
-                    return output::check_outcome(&outcome).map(|()| Some(Answer::Done(*outcome)));
-                }
-                Progress::Stale => {
-                    self.stale.fetch_or(route == DIRECT, Ordering::Relaxed);
-                    self.routes.retire(route);
-                    return Ok(Some(Answer::TryAgain));
-                }
-                Progress::Want(_) if let [Payload::Stream(bridge)] = &*order.payloads => {
-                    let outbox = self.outbox.clone();
-                    bridge.clone().start(move |piece| drop(outbox.send(route, &Request::Payload { id, piece })));
-                }
-                Progress::Download(bytes) if let [Payload::Stream(bridge)] = &*order.payloads => {
-                    bridge.deliver(&bytes).await;
-                }
-                Progress::Want(wanted) => {
-                    let outbox = self.outbox.clone();
-                    let send = move |piece| drop(outbox.send_bulk(route, &Request::Payload { id, piece }));
-                    upload.restart(order.payloads.clone(), wanted, send).await;
-                }
-                Progress::Consumed(bytes) => {
-                    upload.credit(bytes);
-                    (order.watcher)(Activity::Transferred(bytes));
-                }
-                Progress::Output { descriptor, bytes } => {
-                    (order.watcher)(Activity::Output { is_error: descriptor == 2, bytes: &bytes })
-                }
-                Progress::Download(bytes) => {
-                    downloaded += bytes.len() as u64;
-                    (order.watcher)(Activity::Transferred(bytes.len()));
-                    payload::store(&order.payloads, &bytes, downloaded)
-                        .map_err(|error| TransportError::Failed(format!("cannot store the download: {error}")))?;
-                }
-            }
-        }
-        Ok(None)
+    /// Only to a helper that runs already. Gives none of the calls or all.
+    pub fn post(&self, escalation: Option<&Escalation>, parcels: Vec<Parcel>, pace: Pace) -> Option<Vec<Pending>> {
+        let helper = match escalation {
+            Some(escalation) => Some(self.routes.running(escalation)?),
+            None => None,
+        };
+        let prepare = |(call, payloads): Parcel| {
+            self.make_way_for(&call, escalation);
+            self.prepare_call(helper.clone(), call, payloads.into())
+        };
+        let (calls, pending): (Vec<_>, Vec<_>) = parcels.into_iter().map(prepare).collect::<Option<_>>()?;
+        self.send(&Request::Batch(calls, pace), &pending).ok().map(|()| pending)
     }
-}
 
-struct CancelOnDrop<'a> {
-    session: &'a Session,
-    route: Route,
-    id: CallId,
-}
-
-impl Drop for CancelOnDrop<'_> {
-    fn drop(&mut self) {
-        if self.session.switchboard.is_running(self.id) {
-            let _ = self.session.outbox.send(self.route, &Request::Cancel { id: self.id });
+    fn make_way_for(&self, call: &Call, escalation: Option<&Escalation>) {
+        if MAY_CHANGE_ACCOUNTS.contains(&call.module.as_str()) {
+            self.routes.retire_unprivileged(escalation);
         }
+    }
+
+    /// Gives nothing if the route has ended.
+    fn prepare_call(
+        &self,
+        helper: Option<Arc<BecomeHelper>>,
+        call: Call,
+        payloads: Arc<[Payload]>,
+    ) -> Option<(Posted, Pending)> {
+        let route = helper.as_ref().map_or(DIRECT, |helper| helper.route);
+        let (id, events) = self.switchboard.add_call(route)?;
+        let (outbox, switchboard) = (self.outbox.clone(), self.switchboard.clone());
+        let posted = Posted { id, call, inline: payload::inline(&payloads) };
+        Some((posted, Pending { id, route, events, payloads, outbox, switchboard, _helper: helper }))
+    }
+
+    fn send(&self, request: &Request, calls: &[Pending]) -> Result<(), TransportError> {
+        let sent = calls.first().map_or(Ok(()), |first| self.outbox.send(first.route, request));
+        sent.inspect_err(|_| calls.iter().for_each(|call| self.switchboard.forget(call.id)))
     }
 }

@@ -10,9 +10,11 @@ use super::escalation::login_command;
 use super::process::Process;
 use super::session::{Answer, Order, Session};
 use super::ssh::{Client, LastFailure, Link, Need, Tty};
-use super::{Activity, Endpoint, Escalation, SshLogin, Target, TransportError, bootstrap, local, prompts};
-use crate::wire::Outcome;
+use super::{
+    Activity, Endpoint, Escalation, Parcel, Pending, SshLogin, Target, TransportError, bootstrap, local, prompts,
+};
 use crate::wire::handshake::{NOWHERE, Signal};
+use crate::wire::{Outcome, Pace};
 
 /// The lock is held while connecting, so that everyone who needs the host waits for the same attempt.
 #[derive(Default)]
@@ -68,6 +70,15 @@ impl Slot {
         let session = state.unrelayed_session(client, login, escalation, asked).await?;
         drop(state);
         session.call(None, order).await
+    }
+
+    pub fn post(&self, escalation: Option<&Escalation>, parcels: Vec<Parcel>, pace: Pace) -> Option<Vec<Pending>> {
+        let state = self.0.try_lock().ok()?;
+        let (session, escalation) = match escalation.and_then(|escalation| state.unrelayed.get(escalation)) {
+            Some(session) => (session, None),
+            None => (state.session.as_ref()?, escalation),
+        };
+        session.takes_calls().then(|| session.post(escalation, parcels, pace))?
     }
 
     pub async fn prepare(&self, client: &Client, target: &Target) {

@@ -17,14 +17,13 @@ pub const WINDOW: usize = 8 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
-    /// `inline` holds the call's first payloads; the rest are sent when they are wanted.
     Call {
-        id: CallId,
-        call: Call,
-        inline: Vec<ByteBuf>,
+        posted: Posted,
         /// Run it even if the helper is stale.
         insist: bool,
     },
+    /// Calls that are sent before their time. Each is answered by itself, with `Stale` if it did not run.
+    Batch(Vec<Posted>, Pace),
     Payload {
         id: CallId,
         piece: Piece,
@@ -42,6 +41,22 @@ pub enum Request {
     Retire {
         route: Route,
     },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Posted {
+    pub id: CallId,
+    pub call: Call,
+    /// The call's first payloads; the rest are sent when they are wanted.
+    pub inline: Vec<ByteBuf>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Pace {
+    /// One after another. None starts after a cancellation, or once the controller has gone.
+    InOrder,
+    /// For calls that have no effect.
+    SideBySide,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -81,6 +96,6 @@ pub enum Progress {
         bytes: ByteBuf,
     },
     Done(Box<Outcome>),
-    /// The call has not run, because a helper that started now would have another environment.
+    /// The call has not run, because a helper that started now would have another environment, or its batch has ended.
     Stale,
 }

@@ -8,7 +8,7 @@ pub mod handshake;
 mod message;
 
 pub use call::{Call, Diff, Fields, Outcome};
-pub use message::{CHUNK, CallId, Piece, Progress, Reply, Request, WINDOW};
+pub use message::{CHUNK, CallId, Pace, Piece, Posted, Progress, Reply, Request, WINDOW};
 
 /// Locks state that every holder leaves consistent, so that one call's panic does not spread to the others.
 pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

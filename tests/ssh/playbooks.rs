@@ -56,3 +56,70 @@ fn looking_ahead_never_hides_what_another_host_did() {
     project.run("-vvv").exits(0);
     assert_eq!(project.read("one"), "x\n", "a lookup with an effect runs only when its task does");
 }
+
+#[test]
+fn a_loop_that_changes_things_takes_one_trip_and_keeps_its_order() {
+    let (one, two) = (Sshd::start(""), Sshd::start(""));
+    let playbook = r#"
+- hosts: one
+  gather_facts: false
+  tasks:
+    - file: {path: ~/a, state: directory}
+    - name: Each item needs the one before, and one fails
+      lineinfile: {path: "~/a/{{ item.file }}", line: "{{ item.line }}", create: "{{ item.line == 0 }}"}
+      loop: [{file: f, line: 0}, {file: f, line: 1}, {file: g, line: 2}, {file: f, line: 3}, {file: f, line: 4}]
+      when: item.line != 3
+      register: edits
+      ignore_errors: true
+    - assert:
+        that:
+          - edits.results | map(attribute='changed') | list == [true, true, false, false, true]
+          - edits.results[2] is failed and edits.results[3] is skipped
+"#;
+    assert_eq!(project(&one, &two, playbook).run("-vvv").exits(0).count("sent with its loop"), 4);
+    assert_eq!(one.read("home/a/f"), "0\n1\n4\n");
+}
+
+#[test]
+fn an_item_that_depends_on_an_earlier_one_waits_for_it() {
+    let (one, two) = (Sshd::start(""), Sshd::start(""));
+    let playbook = r#"
+- hosts: one
+  gather_facts: false
+  tasks:
+    - copy: {content: "0", dest: ~/n0}
+    - copy: {content: x, dest: "~/first-{{ item }}"}
+      loop: [1, 2, 3]
+      when: once is not defined or once is skipped and item == 0
+      register: once
+    - template: {src: previous.j2, dest: "~/t{{ item }}"}
+      loop: [1, 2, 3]
+      register: made
+    - copy: {content: "{{ lookup('file', home ~ '/n' ~ (item - 1), errors='ignore') }}{{ item }}", dest: "~/n{{ item }}"}
+      loop: [1, 2, 3]
+"#;
+    let project = project(&one, &two, playbook);
+    project.write("previous.j2", "{{ (made | default({})).dest | default('none') | basename }}");
+    assert_eq!(
+        project.run(&format!("-vvv -e home={}", one.path("home").display())).exits(0).count("sent with its loop"),
+        0
+    );
+    assert_eq!(one.shell("cd home; echo first-*; cat t1 t2 t3 n3"), "first-1\nnonet1t20123");
+}
+
+#[test]
+fn an_item_that_changes_the_login_gives_the_next_a_new_helper() {
+    let (one, two) = (Sshd::start(""), Sshd::start(""));
+    let playbook = r#"
+- hosts: one
+  gather_facts: false
+  tasks:
+    - file: {path: ~/a, state: directory}
+    - lineinfile: {path: "~/{{ item.0 }}", line: ": {{ item.1 }}", create: true}
+      loop: [[.profile, 1], [log, 2], [log, 3], [log, 4]]
+      register: edits
+    - assert: {that: edits.results | selectattr('changed') | length == 4}
+"#;
+    assert_eq!(project(&one, &two, playbook).run("-vvv").exits(0).count("sent with its loop"), 1);
+    assert_eq!(one.read("home/log"), ": 2\n: 3\n: 4\n");
+}

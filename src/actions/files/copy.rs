@@ -9,7 +9,7 @@ use crate::modules::framework::Failure;
 pub static ACTION: Action = Action {
     declaration: &MODULE.declaration,
     free_form: None,
-    conduct: Conduct::ON_HOST,
+    conduct: Conduct::UPLOAD,
     run: |invocation| Box::pin(run(invocation)),
 };
 

@@ -15,7 +15,7 @@ pub static ACTION: Action = Action {
         "Renders a Jinja template into a file on the host. `mode: preserve` takes the template's mode.",
     ),
     free_form: None,
-    conduct: Conduct::ON_HOST,
+    conduct: Conduct::UPLOAD,
     run: |invocation| Box::pin(run(invocation)),
 };
 

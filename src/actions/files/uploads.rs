@@ -21,7 +21,7 @@ pub static SCRIPT: Action = Action {
 pub static UNARCHIVE: Action = Action {
     declaration: &unarchive::MODULE.declaration,
     free_form: None,
-    conduct: Conduct::ON_HOST,
+    conduct: Conduct::UPLOAD,
     run: |invocation| Box::pin(run_unarchive(invocation)),
 };
 
@@ -35,7 +35,7 @@ pub static URI: Action = Action {
 pub static ASSEMBLE: Action = Action {
     declaration: &assemble::MODULE.declaration,
     free_form: None,
-    conduct: Conduct::ON_HOST,
+    conduct: Conduct::UPLOAD,
     run: |invocation| Box::pin(run_assemble(invocation)),
 };
 

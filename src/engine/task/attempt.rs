@@ -30,7 +30,10 @@ impl Job<'_> {
 
     async fn decide(&self, verdict: &mut Verdict) -> Result<(), ActionError> {
         verdict.delegate = self.choose_delegate()?;
-        if let Some(skipped) = self.skip_by_condition()? {
+        // The condition of an item that has been sent was judged then.
+        if !self.is_sent_ahead()
+            && let Some(skipped) = self.skip_by_condition()?
+        {
             verdict.result = skipped.result;
             return Ok(());
         }
@@ -111,11 +114,16 @@ impl Job<'_> {
         Ok(Some(self.first_false(conditions)?.is_none()))
     }
 
-    async fn retry(&self, remote: &Remote<'_, '_>, verdict: &mut Verdict) -> Result<(), ActionError> {
+    /// How often to try again, and how many seconds to wait before.
+    pub fn attempts(&self) -> Result<(i64, f64)> {
         let keywords = self.keywords();
         let has_until = !self.task.level.entries(Keyword::Until).is_empty();
         let retries = keywords.int(Keyword::Retries)?.unwrap_or(if has_until { DEFAULT_RETRIES } else { 0 }).max(0);
-        let delay = keywords.number(Keyword::Delay)?.unwrap_or(DEFAULT_DELAY_SECONDS);
+        Ok((retries, keywords.number(Keyword::Delay)?.unwrap_or(DEFAULT_DELAY_SECONDS)))
+    }
+
+    async fn retry(&self, remote: &Remote<'_, '_>, verdict: &mut Verdict) -> Result<(), ActionError> {
+        let (retries, delay) = self.attempts()?;
         for attempt in 1.. {
             remote.run(verdict).await?;
             self.show_effects_to_task(verdict)?;

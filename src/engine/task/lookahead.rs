@@ -20,10 +20,10 @@ use crate::engine::play::round::Round;
 use crate::modules::Effects;
 use crate::playbook::{Keyword, Step, Task};
 use crate::transport::{Endpoint, Target};
-use crate::wire::{Call, Outcome};
+use crate::wire::{Call, Outcome, Pace};
 
 /// The most calls that are guessed for one trip.
-const WIDEST: usize = 64;
+pub(super) const WIDEST: usize = 64;
 /// Other programs change hosts too, so an answer does not keep.
 const FRESH_FOR: Duration = Duration::from_secs(3);
 
@@ -62,7 +62,7 @@ impl Engine {
                 Nature::Observing
             }
             (Effects::None, None) => Nature::Observing,
-            _ if ["assert", "debug", "fail", "set_fact"].contains(&module.name) => Nature::Inert,
+            _ if ["assert", "debug", "fail", "include_vars", "set_fact"].contains(&module.name) => Nature::Inert,
             _ => Nature::Disturbing,
         }
     }
@@ -73,6 +73,19 @@ impl Engine {
 
     pub(crate) fn epoch(&self) -> u64 {
         self.lookahead.disturbances.get() + self.templar().effects_so_far()
+    }
+
+    /// Work that must not show: it warns of nothing, and runs no lookup that has an effect. Also tells whether it
+    /// asked for any lookup at all.
+    pub(super) async fn unseen<T>(&self, work: impl Future<Output = T>) -> (T, bool) {
+        let (templar, mut work, mut looked_up) = (self.templar(), pin!(work), false);
+        let result = poll_fn(|context| {
+            let before = templar.lookups_so_far();
+            let polled = without_warnings(|| templar.without_effects(|| work.as_mut().poll(context)));
+            looked_up |= templar.lookups_so_far() != before;
+            polled
+        });
+        (result.await, looked_up)
     }
 
     /// The answer to a call that was guessed, if it still holds.
@@ -86,22 +99,24 @@ impl Engine {
         answers.ready.drain(..=position).next_back().map(|(_, outcome)| outcome)
     }
 
-    /// `asked` is the epoch in which the guess was sent.
-    pub(crate) fn keep_answer(&self, target: &Target, call: Call, outcome: Outcome, asked: u64) {
-        if let Some(answers) = self.lookahead.targets.borrow_mut().get_mut(target).filter(|_| asked == self.epoch()) {
-            answers.ready.push((call, outcome));
-        }
-    }
-
     /// Comes after each real call that was answered.
-    pub(crate) fn note_answer(&self, target: Target, has_changed: bool) {
+    pub(crate) fn note_answer(&self, target: &Target, has_changed: bool) {
         if target.endpoint == Endpoint::Local {
             return;
         }
         let mut targets = self.lookahead.targets.borrow_mut();
-        let fresh = || Answers { ready: Vec::new(), asked: (self.epoch(), Instant::now()), width: WIDEST };
-        let answers = targets.entry(target).or_insert_with(fresh);
-        answers.width = if has_changed { 0 } else { (answers.width * 2 + 1).min(WIDEST) };
+        match targets.get_mut(target) {
+            Some(answers) => answers.width = if has_changed { 0 } else { (answers.width * 2 + 1).min(WIDEST) },
+            None => {
+                let width = if has_changed { 0 } else { WIDEST };
+                targets.insert(target.clone(), Answers { ready: Vec::new(), asked: (0, Instant::now()), width });
+            }
+        }
+    }
+
+    /// How many calls are worth guessing. Nothing for a helper that has not answered yet.
+    pub(super) fn guess_width(&self, target: &Target) -> Option<usize> {
+        self.lookahead.targets.borrow().get(target).map(|answers| answers.width)
     }
 }
 
@@ -119,24 +134,25 @@ pub(crate) fn upcoming(engine: &Engine, steps: &[Step], tasks: &mut Vec<Rc<Task>
 }
 
 impl Job<'_> {
-    /// Runs beside a real call to `target`.
+    /// Runs beside a real call to `target`. Guesses go in check mode, with hashes and no content.
     pub async fn look_ahead(&self, target: &Target) {
         let engine = self.engine;
-        let width = engine.lookahead.targets.borrow_mut().get_mut(target).map_or(0, |answers| {
-            (answers.ready, answers.asked) = (Vec::new(), (engine.epoch(), Instant::now()));
-            answers.width
-        });
-        if width == 0 {
-            return;
-        }
-        let mut guessing = pin!(async {
+        let Some(width @ 1..) = engine.guess_width(target) else { return };
+        let asked = (engine.epoch(), Instant::now());
+        let guessing = async {
             let jobs = self.guess_jobs(width);
-            let remotes: Vec<_> = jobs.iter().filter_map(|job| Remote::guessing(job, target)).collect();
-            join_all(remotes.iter().map(Remote::probe)).await;
-        });
-        // Guessing must not show: it warns of nothing, and runs no lookup that has an effect.
-        poll_fn(|context| without_warnings(|| engine.templar().without_effects(|| guessing.as_mut().poll(context))))
-            .await;
+            join_all(jobs.iter().map(|job| Remote::rehearse(job, target))).await
+        };
+        let calls: Vec<Call> = engine.unseen(guessing).await.0.into_iter().flatten().map(|(call, _)| call).collect();
+        let probes = calls.iter().map(|call| (Call { live: false, ..call.to_probe() }, Vec::new())).collect();
+        let pending = engine.connections.post(target, probes, Pace::SideBySide);
+        let outcomes = join_all(pending.into_iter().map(|pending| pending.outcome(&|_| {}))).await;
+        let answers = calls.into_iter().zip(outcomes).filter_map(|(call, outcome)| Some((call, outcome.ok()??)));
+        // Only what the real call would answer too.
+        let ready = answers.filter(|(call, it)| !it.failed && !it.skipped && (call.check || !it.changed)).collect();
+        if let Some(answers) = engine.lookahead.targets.borrow_mut().get_mut(target) {
+            (answers.ready, answers.asked) = (ready, asked);
+        }
     }
 
     /// One job for each call that is known to come: this task's remaining items, then the next tasks'.
@@ -145,12 +161,8 @@ impl Job<'_> {
         let mut jobs = Vec::new();
         let rounds = std::iter::once(self.round).chain(self.round.upcoming());
         for (distance, round) in rounds.enumerate() {
-            let forget = |unknown: &mut Map| {
-                unknown
-                    .extend(round.task.variable_names().map(|name| (name.into(), Value::NULL.marked(Marks::WITHHELD))));
-            };
             if distance == 0 || round.task.looping.is_some() {
-                forget(&mut unknown);
+                withhold_results(&round.task, &mut unknown);
             }
             let Some(scout) = self.job_with(round, &unknown) else { break };
             match self.engine.nature(&round.task) {
@@ -163,7 +175,7 @@ impl Job<'_> {
                 Nature::Disturbing if scout.is_sure_to_run() => break,
                 _ => {}
             }
-            forget(&mut unknown);
+            withhold_results(&round.task, &mut unknown);
             if jobs.len() == width {
                 break;
             }
@@ -171,7 +183,7 @@ impl Job<'_> {
         jobs
     }
 
-    fn job_with<'a>(&'a self, round: &'a Round, unknown: &Map) -> Option<Job<'a>> {
+    pub(super) fn job_with<'a>(&'a self, round: &'a Round, unknown: &Map) -> Option<Job<'a>> {
         Job::new(self.engine, round, self.host).ok().inspect(|job| job.vars.set_locals(unknown))
     }
 
@@ -182,8 +194,14 @@ impl Job<'_> {
     }
 }
 
+/// Stands in for what a task will set, so that whatever reads it is known to be unknown.
+pub(super) fn withhold_results(task: &Task, variables: &mut Map) {
+    let names = task.variable_names().chain(["_task".into()]);
+    variables.extend(names.map(|name| (name.into(), Value::NULL.marked(Marks::WITHHELD))));
+}
+
 /// It runs on its own host, once for each item, whenever its turn comes. Gathering facts is too dear to guess.
-fn is_plain(task: &Task) -> bool {
+pub(super) fn is_plain(task: &Task) -> bool {
     let keywords = [Keyword::DelegateTo, Keyword::RunOnce, Keyword::Until, Keyword::Retries];
     keywords.iter().all(|keyword| task.level.values(*keyword).next().is_none())
         && task

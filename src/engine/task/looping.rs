@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use tokio::sync::SemaphorePermit;
 
+use super::series::Series;
 use crate::data::{Diagnostic, Map, Marks, Result, Value, warn};
 use crate::engine::play::round::{Finished, Round};
 use crate::engine::resume::history::OpenTask;
@@ -32,6 +33,7 @@ pub(crate) struct Job<'j> {
     pub open: RefCell<Option<OpenTask>>,
     /// False while it repeats a task that the journal holds already.
     pub is_recorded: Cell<bool>,
+    pub(super) series: RefCell<Series>,
     /// The loop that is under way, and the position of its next item.
     progress: RefCell<Option<(Rc<Control>, Value, usize)>>,
 }
@@ -60,6 +62,7 @@ impl<'j> Job<'j> {
             fork: RefCell::default(),
             open: RefCell::default(),
             is_recorded: Cell::new(true),
+            series: RefCell::default(),
             progress: RefCell::default(),
         })
     }
@@ -115,6 +118,7 @@ impl<'j> Job<'j> {
             self.progress.replace(Some((control.clone(), items.clone(), index + 1)));
             let vars = control.variables(&items, index);
             self.vars.set_locals(&vars);
+            self.advance_series((index..items.as_items().len()).map(|index| control.variables(&items, index))).await;
             let mut verdict = self.run_item(Some(Item { label: items.as_items()[index].clone(), vars })).await;
             self.relabel(&mut verdict, looping.control.get("label"));
             let breaks =

@@ -7,4 +7,5 @@ pub mod live;
 pub mod lookahead;
 pub mod looping;
 pub mod remote;
+mod series;
 pub mod target;

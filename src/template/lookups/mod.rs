@@ -96,6 +96,7 @@ const READ_ONLY: &str = "config csvfile dict env file fileglob first_found flatt
 
 fn run(name: &str, call: Call) -> Outcome<Vec<Val>> {
     let engine = &call.context.engine;
+    engine.lookups.update(|count| count + 1);
     if !READ_ONLY.split(' ').any(|known| known == crate::settings::short_name(name)) {
         if engine.forbids_effects.get() {
             return Err(Fault::fatal(format!("the lookup '{name}' cannot run ahead of its task")));

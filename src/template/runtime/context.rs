@@ -17,6 +17,8 @@ pub struct Engine {
     /// The addresses of the templates being rendered and of their scopes. Meeting a pair again is a cycle.
     active: RefCell<Vec<(*const (), *const ())>>,
     leniency: RefCell<Option<Leniency>>,
+    /// How many lookups of any kind have been asked for.
+    pub lookups: Cell<u64>,
     /// How many lookups have run that may have had an effect.
     pub effects: Cell<u64>,
     pub forbids_effects: Cell<bool>,
@@ -36,6 +38,7 @@ impl Engine {
             cache,
             active: RefCell::default(),
             leniency: RefCell::default(),
+            lookups: Cell::new(0),
             effects: Cell::new(0),
             forbids_effects: Cell::new(false),
         }
