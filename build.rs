@@ -9,11 +9,14 @@ use std::{env, fs};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
 
 /// Everything that the helper is compiled from.
-const HELPER_SOURCES: [&str; 8] = [
+const HELPER_SOURCES: [&str; 10] = [
     "src/bin/helper.rs",
+    "src/lib.rs",
     "src/compat",
+    "src/os",
     "src/wire",
     "src/modules",
     "src/helper",
@@ -25,13 +28,17 @@ const HELPER_SOURCES: [&str; 8] = [
 /// The architectures that `RUNBOOK_HELPER_DIR` may hold a helper for, each with its number in an ELF header.
 const ARCHITECTURES: [(&str, u16); 2] = [("x86_64", 62), ("aarch64", 183)];
 
+const STAMP_PREFIX: &str = "runbook-protocol:";
+
 fn main() {
     println!("cargo::rerun-if-env-changed=RUNBOOK_HELPER_DIR");
+    let stamp = protocol_stamp().expect("the sources can be read");
+    println!("cargo::rustc-env=RUNBOOK_PROTOCOL={stamp}");
     if env::var_os("CARGO_FEATURE_CONTROLLER").is_none() {
         return;
     }
     let folder = env::var_os("RUNBOOK_HELPER_DIR").filter(|folder| !folder.is_empty());
-    let mut helpers = folder.map(|folder| prebuilt_helpers(Path::new(&folder))).unwrap_or_default();
+    let mut helpers = folder.map(|folder| prebuilt_helpers(Path::new(&folder), &stamp)).unwrap_or_default();
     if variable("CARGO_CFG_TARGET_OS") == "linux" {
         helpers.entry(variable("CARGO_CFG_TARGET_ARCH")).or_insert_with(|| build_helper(&variable("TARGET")));
     } else if helpers.is_empty() {
@@ -40,7 +47,20 @@ fn main() {
     write_table(&helpers).expect("the helpers can be read, and OUT_DIR written");
 }
 
-fn prebuilt_helpers(folder: &Path) -> BTreeMap<String, PathBuf> {
+/// Frames do not name their fields, so a helper with another protocol could misread them. Each helper holds this text.
+fn protocol_stamp() -> io::Result<String> {
+    println!("cargo::rerun-if-changed=src/wire");
+    let mut digest = Sha256::new();
+    for entry in WalkDir::new("src/wire").sort_by_file_name() {
+        let path = entry?.into_path();
+        if path.extension().is_some_and(|extension| extension == "rs") {
+            digest.update(fs::read(path)?);
+        }
+    }
+    Ok(format!("{STAMP_PREFIX}{}:{}", variable("CARGO_PKG_VERSION"), hex::encode(digest.finalize())))
+}
+
+fn prebuilt_helpers(folder: &Path, stamp: &str) -> BTreeMap<String, PathBuf> {
     println!("cargo::rerun-if-changed={}", folder.display());
     let mut helpers = BTreeMap::new();
     for (architecture, machine) in ARCHITECTURES {
@@ -49,6 +69,13 @@ fn prebuilt_helpers(folder: &Path) -> BTreeMap<String, PathBuf> {
         let program = fs::read(&path).unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display()));
         let fits = program.starts_with(b"\x7fELF") && program.get(18..20) == Some(&machine.to_le_bytes());
         assert!(fits, "{} is not a Linux program for {architecture}", path.display());
+        let text = String::from_utf8_lossy(&program);
+        let is_stale = text.contains(STAMP_PREFIX) && !text.contains(stamp);
+        assert!(
+            !is_stale,
+            "{} is from another version of runbook; scripts/build-helper makes a new one",
+            path.display()
+        );
         helpers.insert(architecture.into(), path);
     }
     assert!(

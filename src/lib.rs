@@ -3,6 +3,8 @@
 
 pub mod compat;
 
+pub mod os;
+
 pub mod wire;
 
 pub mod modules;

@@ -7,6 +7,7 @@ mod exit;
 mod install;
 mod inventory;
 mod listing;
+mod manual;
 mod options;
 mod playbook;
 mod questions;
@@ -15,26 +16,49 @@ mod vault;
 
 use std::ffi::OsString;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::data::on_warning;
+use crate::os::{HELPER_FLAG, IS_MACOS};
 use crate::report;
 use exit::{Exit, Failure};
 
-type Command = fn(Vec<OsString>) -> Result<Exit, Failure>;
+type Run = fn(Vec<OsString>) -> Result<Exit, Failure>;
 
-/// Each subcommand, and the Ansible command that it stands in for when started through a link of that name.
-const SUBCOMMANDS: &[(&str, Option<&str>, Command)] = &[
-    ("adhoc", Some("ansible"), |arguments| adhoc::run(Parser::parse_from(arguments))),
-    ("doc", None, |arguments| doc::run(Parser::parse_from(arguments))),
-    ("explain", None, |arguments| questions::explain(Parser::parse_from(arguments))),
-    ("inspect", None, |arguments| questions::inspect(Parser::parse_from(arguments))),
-    ("install", None, |arguments| install::run(Parser::parse_from(arguments))),
-    ("inventory", Some("ansible-inventory"), |arguments| inventory::run(Parser::parse_from(arguments))),
-    ("vault", Some("ansible-vault"), |arguments| vault::run(Parser::parse_from(arguments))),
-];
+struct Subcommand {
+    name: &'static str,
+    /// The Ansible command that it stands in for when started through a link of that name.
+    link: Option<&'static str>,
+    describe: fn() -> clap::Command,
+    run: Run,
+}
+
+macro_rules! subcommands {
+    ($($name:literal, $link:expr, $arguments:ty => $run:path;)*) => {
+        &[$(Subcommand {
+            name: $name,
+            link: $link,
+            describe: <$arguments>::command,
+            run: |arguments| $run(<$arguments>::parse_from(arguments)),
+        }),*]
+    };
+}
+
+const SUBCOMMANDS: &[Subcommand] = subcommands! {
+    "adhoc", Some("ansible"), adhoc::Arguments => adhoc::run;
+    "doc", None, doc::Arguments => doc::run;
+    "explain", None, questions::Explain => questions::explain;
+    "inspect", None, questions::Inspect => questions::inspect;
+    "install", None, install::Install => install::run;
+    "inventory", Some("ansible-inventory"), inventory::Arguments => inventory::run;
+    "vault", Some("ansible-vault"), vault::Arguments => vault::run;
+};
 
 pub fn main() -> ! {
+    if IS_MACOS && std::env::args_os().nth(1).is_some_and(|first| first == HELPER_FLAG) {
+        let served = crate::helper::main(std::env::args_os().nth(2));
+        std::process::exit(if served.is_ok() { Exit::Success } else { Exit::Error } as i32)
+    }
     on_warning(|warning| report::warning(&warning));
     let run = || {
         let (command, arguments) = choose(std::env::args_os().collect());
@@ -48,16 +72,38 @@ pub fn main() -> ! {
     std::process::exit(Exit::Bug as i32)
 }
 
-fn choose(mut arguments: Vec<OsString>) -> (Command, Vec<OsString>) {
+fn choose(mut arguments: Vec<OsString>) -> (Run, Vec<OsString>) {
     let program = options::PROGRAM.as_str();
-    for (name, link, command) in SUBCOMMANDS {
+    for Subcommand { name, link, run, .. } in SUBCOMMANDS {
         if Some(program) == *link {
-            return (*command, arguments);
+            return (*run, arguments);
         }
         if program != "ansible-playbook" && arguments.get(1).is_some_and(|first| first == name) {
             arguments.splice(..2, [format!("runbook {name}").into()]);
-            return (*command, arguments);
+            return (*run, arguments);
         }
     }
     (|arguments| playbook::run(Parser::parse_from(arguments)), arguments)
+}
+
+/// Every command in one tree, for the manual. Parsing builds only the one that it needs.
+fn described() -> clap::Command {
+    let subcommands = SUBCOMMANDS.iter().map(|subcommand| (subcommand.describe)().name(subcommand.name));
+    let playbook = playbook::Arguments::command().name("runbook").after_help(None);
+    // Each subcommand has flags of its own, and inherits none.
+    let playbook = playbook.mut_args(|argument| argument.global(false));
+    playbook.subcommands(subcommands).args_conflicts_with_subcommands(true).disable_help_subcommand(true)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_is_consistent_and_named_in_the_help() {
+        described().debug_assert();
+        let help = playbook::Arguments::command().render_help().to_string();
+        let others = help.split_once("Other commands").unwrap().1;
+        SUBCOMMANDS.iter().for_each(|subcommand| assert!(others.contains(subcommand.name), "{}", subcommand.name));
+    }
 }

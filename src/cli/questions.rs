@@ -13,7 +13,9 @@ use crate::report::answers;
 #[derive(Parser)]
 #[command(infer_long_args = true)]
 pub struct Explain {
+    /// A host of the inventory
     host: String,
+    /// The variable's name
     variable: String,
     /// A playbook, whose plays, roles and tasks then count too
     playbook: Option<String>,
@@ -25,6 +27,7 @@ pub struct Explain {
 #[derive(Parser)]
 #[command(infer_long_args = true)]
 pub struct Inspect {
+    /// The playbook
     playbook: String,
     #[command(flatten)]
     inputs: Inputs,

@@ -10,10 +10,12 @@ use std::thread;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::retry_on_intr;
 use rustix::process::{ioctl_tiocsctty, setsid};
-use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 
+use crate::os;
 use crate::wire::escalation::{Dialogue, Launch, Refusal};
 use crate::wire::handshake::{NOWHERE, PREAMBLE, Signal, slice_header, upload_header};
+
+const OUT_OF_REACH: &str = "on macOS the become user must be able to run runbook itself. Install it where everyone can";
 
 pub struct Escalated {
     pub child: Child,
@@ -82,10 +84,7 @@ fn file(descriptor: impl Into<OwnedFd>) -> File {
 }
 
 fn open_terminal() -> io::Result<Terminal> {
-    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
-    let master = openpt(flags)?;
-    unlockpt(&master)?;
-    Ok(Terminal { slave: ioctl_tiocgptpeer(&master, flags)?, master: master.into() })
+    os::open_terminal().map(|(master, slave)| Terminal { master: master.into(), slave })
 }
 
 enum Heard {
@@ -106,6 +105,7 @@ impl Escalated {
                 }
                 Some(Signal::Shell) => self.stdin.write_all(shell_input(script).as_bytes()),
                 Some(Signal::Upload { .. }) => self.upload(),
+                Some(_) if os::IS_MACOS => return Err(dialogue.refusal(OUT_OF_REACH)),
                 Some(_) => return Err(dialogue.refusal(NOWHERE)),
                 None => match self.listen(dialogue).unwrap_or(Heard::End) {
                     Heard::End => return Err(dialogue.on_exit()),
@@ -152,7 +152,7 @@ impl Escalated {
     }
 
     fn upload(&mut self) -> io::Result<()> {
-        let mut program = File::open("/proc/self/exe")?;
+        let mut program = File::open(os::own_program().ok_or(io::ErrorKind::NotFound)?)?;
         let headers = upload_header(false) + &slice_header(program.metadata()?.len() as usize, true);
         self.stdin.write_all(headers.as_bytes())?;
         io::copy(&mut program, &mut self.stdin).map(drop)
@@ -161,7 +161,5 @@ impl Escalated {
 
 /// Root can run the very file that this process runs, which has been checked already. Others get a copy of their own.
 fn shell_input(script: &str) -> String {
-    // `/proc` may number processes otherwise than this process's own namespace does.
-    let Ok(pid) = std::fs::read_link("/proc/self") else { return format!("\n{script}\n") };
-    format!("\n[ -x /proc/{0}/exe ] && exec /proc/{0}/exe; {script}\n", pid.display())
+    format!("\n{} {script}\n", os::own_helper_in_shell().unwrap_or_default())
 }

@@ -1,8 +1,7 @@
 //! Ansible's `async`: a call in a process of its own, which outlives the connection but not its time limit.
 
 use std::io::{self, Read, Write};
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::mpsc;
 use std::time::Duration;
 use std::{fs, thread};
@@ -30,7 +29,7 @@ pub fn start(call: &Call) -> Result<Outcome> {
 
 fn spawn(call: &Call, job: &JobFile) -> io::Result<()> {
     let order = frame::encode(DIRECT, &(call, job))?;
-    let mut child = Command::new("/proc/self/exe").arg0("runbook-helper").arg(FLAG).stdin(Stdio::piped()).spawn()?;
+    let mut child = crate::os::own_helper()?.arg(FLAG).stdin(Stdio::piped()).spawn()?;
     let sent = child.stdin.take().map_or(Ok(()), |mut stdin| stdin.write_all(&order));
     thread::spawn(move || child.wait());
     sent

@@ -9,6 +9,7 @@ mod relay;
 mod startup;
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::sync::Mutex;
@@ -23,9 +24,8 @@ use crate::wire::handshake::{MARK, Signal};
 use crate::wire::{CallId, Posted, Progress, Reply, Request, lock};
 
 /// The only argument is the directory to work in, when that is not the current one, or else `job::FLAG`.
-pub fn main() -> io::Result<()> {
+pub fn main(argument: Option<OsString>) -> io::Result<()> {
     let (input, output) = process::isolate()?;
-    let argument = std::env::args_os().nth(1);
     if argument.as_ref().is_some_and(|argument| argument == job::FLAG) {
         return job::run(input);
     }

@@ -14,8 +14,7 @@ pub fn isolate() -> io::Result<(File, File)> {
     confine_name_lookups();
     survive_hangups();
     leave_terminal();
-    // SAFETY: the name is a C string, which the kernel copies.
-    unsafe { libc::prctl(libc::PR_SET_NAME, c"runbook-helper".as_ptr()) };
+    crate::os::begin_as_helper();
     let input = io::stdin().as_fd().try_clone_to_owned()?;
     let output = io::stdout().as_fd().try_clone_to_owned()?;
     let null = File::options().read(true).write(true).open("/dev/null")?;
@@ -67,6 +66,6 @@ fn leave_terminal() {
         && let Ok(terminal) = File::open("/dev/tty")
     {
         // SAFETY: the descriptor is open, and the request takes no argument.
-        unsafe { libc::ioctl(std::os::fd::AsRawFd::as_raw_fd(&terminal), libc::TIOCNOTTY) };
+        unsafe { libc::ioctl(std::os::fd::AsRawFd::as_raw_fd(&terminal), libc::TIOCNOTTY as _) };
     }
 }

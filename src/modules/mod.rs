@@ -46,9 +46,19 @@ pub fn declarations() -> impl Iterator<Item = &'static Declaration> {
 /// Runs one call to its end. Several may run at once, on threads of one process.
 pub fn run(call: &Call, controller: &dyn Controller) -> Outcome {
     match modules().chain(HALVES.iter().copied()).find(|module| module.declaration.is_named(&call.module)) {
+        Some(module) if crate::os::IS_MACOS && needs_linux(module) => {
+            Failure::new(format!("the {} module needs Linux, and this machine runs macOS", call.module)).into()
+        }
         Some(module) => Context::run(module, call, controller),
         None => Failure::new(format!("this helper has no module named {}", call.module)).into(),
     }
+}
+
+/// Most modules for packages and the system manage what only Linux has.
+fn needs_linux(module: &Module) -> bool {
+    const PORTABLE: [&str; 6] = ["authorized_key", "cron", "git", "known_hosts", "pip", "wait_for"];
+    let name = module.declaration.name;
+    packages::MODULES.iter().chain(system::MODULES).any(|it| it.declaration.name == name) && !PORTABLE.contains(&name)
 }
 
 #[cfg(test)]

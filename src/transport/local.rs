@@ -1,4 +1,4 @@
-//! The helper as a child of the controller, run from memory.
+//! The helper as a child of the controller, run from memory where it is a program of its own.
 
 use std::io;
 use std::os::fd::AsRawFd;
@@ -6,13 +6,17 @@ use std::os::fd::AsRawFd;
 use tokio::process::Command;
 
 use super::helpers::Helper;
-use super::process::{Process, memory_file};
+use super::process::Process;
 use super::{RawOutput, TransportError};
+use crate::os;
 use crate::wire::{Call, Fields, Outcome};
 
 pub fn start_helper() -> io::Result<Process> {
+    if os::IS_MACOS {
+        return Process::spawn(&mut os::own_helper()?.into());
+    }
     let helper = Helper::for_platform(&format!("Linux {}", std::env::consts::ARCH)).map_err(io::Error::other)?;
-    let program = memory_file(helper.program)?;
+    let program = os::memory_file(helper.program)?;
     Process::spawn(Command::new(format!("/proc/self/fd/{}", program.as_raw_fd())).arg0("runbook-helper"))
 }
 

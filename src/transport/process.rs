@@ -1,13 +1,11 @@
 //! A running command's streams, whether it runs here or behind SSH.
 
-use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::process::Stdio;
 use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use rustix::fs::{MemfdFlags, memfd_create};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, BufReader};
 use tokio::process::Command;
 
@@ -51,15 +49,6 @@ pub fn reader(stream: impl AsyncRead + Send + Unpin + 'static) -> Reader {
 /// Gives a process whose output has ended a moment to say why.
 pub async fn last_words(exit: BoxFuture<'static, Exit>) -> Exit {
     tokio::time::timeout(Duration::from_secs(1), exit).await.unwrap_or_default()
-}
-
-/// A file that is on no disk, and can be run.
-pub fn memory_file(content: &[u8]) -> io::Result<File> {
-    let create = |flags| memfd_create("runbook-helper", MemfdFlags::CLOEXEC | flags);
-    // Since Linux 6.3 a system may want to be told that the file is a program; older kernels reject the flag.
-    let mut file = File::from(create(MemfdFlags::EXEC).or_else(|_| create(MemfdFlags::empty()))?);
-    file.write_all(content)?;
-    Ok(file)
 }
 
 impl Process {

@@ -36,3 +36,10 @@ fn the_module_reference_is_current() {
     let is_current = in_repository("runbook doc --markdown", home.path()) == include_str!("../../docs/modules.md");
     assert!(is_current, "run `runbook doc --markdown > docs/modules.md`");
 }
+
+#[test]
+fn the_command_line_reference_is_current() {
+    let home = tempfile::tempdir().unwrap();
+    let is_current = in_repository("runbook doc --commands", home.path()) == include_str!("../../docs/command-line.md");
+    assert!(is_current, "run `runbook doc --commands > docs/command-line.md`");
+}

@@ -28,6 +28,7 @@ pub struct Arguments {
 enum Action {
     /// Write a new encrypted file in your editor
     Create {
+        /// The new file
         file: PathBuf,
         /// Open the editor even without a terminal
         #[arg(long = "skip-tty-check")]
@@ -37,6 +38,7 @@ enum Action {
     },
     /// Change encrypted files in your editor
     Edit {
+        /// The encrypted files
         #[arg(required = true)]
         files: Vec<PathBuf>,
         #[command(flatten)]
@@ -44,6 +46,7 @@ enum Action {
     },
     /// Print what encrypted files hold
     View {
+        /// The encrypted files
         #[arg(required = true)]
         files: Vec<PathBuf>,
         #[command(flatten)]
@@ -72,6 +75,7 @@ enum Action {
     },
     /// Change the password of encrypted files
     Rekey {
+        /// The encrypted files
         #[arg(required = true)]
         files: Vec<PathBuf>,
         #[command(flatten)]
@@ -83,7 +87,7 @@ enum Action {
 
 #[derive(Args)]
 struct Conversion {
-    /// - is standard input
+    /// The files; - is standard input
     #[arg(default_value = "-")]
     files: Vec<PathBuf>,
     /// Write here instead; - is standard output

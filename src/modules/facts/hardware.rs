@@ -47,10 +47,7 @@ fn processors(survey: &mut Survey) {
     survey.set("processor_cores", cores);
     survey.set("processor_threads_per_core", threads);
     survey.set("processor_vcpus", total);
-    survey.set(
-        "processor_nproc",
-        rustix::thread::sched_getaffinity(None).map_or(total, |allowed| allowed.count() as usize),
-    );
+    survey.set("processor_nproc", crate::os::allowed_processors().unwrap_or(total));
 }
 
 fn values<'a>(cpuinfo: &'a str, wanted: &'a str) -> impl Iterator<Item = &'a str> {

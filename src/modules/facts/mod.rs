@@ -3,6 +3,7 @@
 pub mod distribution;
 mod hardware;
 mod local;
+mod macos;
 pub mod managers;
 mod netlink;
 mod network;

@@ -4,12 +4,32 @@ use std::io;
 use std::net::IpAddr;
 use std::os::fd::OwnedFd;
 
-use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, recv, send, socket_with};
+use rustix::net::{RecvFlags, SendFlags, recv, send};
 
 const HEADER: usize = 16;
 /// The lengths of `ifaddrmsg` and `rtmsg`, which come before a message's attributes.
 const ADDRESS_HEADER: usize = 8;
 const ROUTE_HEADER: usize = 12;
+
+// The kernel's numbers. `libc` has them only when it is compiled for Linux, and this file is compiled for macOS too.
+const NLM_F_REQUEST: i32 = 0x1;
+const NLM_F_DUMP: i32 = 0x300;
+const NLMSG_ERROR: i32 = 2;
+const NLMSG_DONE: i32 = 3;
+const RTM_GETADDR: u16 = 22;
+const RTM_GETROUTE: u16 = 26;
+const RTA_DST: u16 = 1;
+const RTA_OIF: u16 = 4;
+const RTA_GATEWAY: u16 = 5;
+const RTA_PREFSRC: u16 = 7;
+const IFA_ADDRESS: u16 = 1;
+const IFA_LOCAL: u16 = 2;
+const IFA_LABEL: u16 = 3;
+const IFA_BROADCAST: u16 = 4;
+const IFA_F_SECONDARY: u32 = 0x1;
+pub const RT_SCOPE_SITE: u8 = 200;
+pub const RT_SCOPE_LINK: u8 = 253;
+pub const RT_SCOPE_HOST: u8 = 254;
 
 #[derive(Debug)]
 pub struct Address {
@@ -34,11 +54,11 @@ pub struct Netlink(OwnedFd);
 
 impl Netlink {
     pub fn open() -> io::Result<Netlink> {
-        Ok(Netlink(socket_with(AddressFamily::NETLINK, SocketType::RAW, SocketFlags::CLOEXEC, None)?))
+        crate::os::routing_socket().map(Netlink)
     }
 
     pub fn addresses(&self) -> io::Result<Vec<Address>> {
-        let messages = self.ask(libc::RTM_GETADDR, libc::NLM_F_DUMP, &[0; ADDRESS_HEADER])?;
+        let messages = self.ask(RTM_GETADDR, NLM_F_DUMP, &[0; ADDRESS_HEADER])?;
         Ok(messages.iter().filter_map(|message| parse_address(message)).collect())
     }
 
@@ -50,20 +70,20 @@ impl Netlink {
         };
         let mut request = vec![0; ROUTE_HEADER];
         request[..2].copy_from_slice(&[family as u8, octets.len() as u8 * 8]);
-        request.extend([octets.len() as u16 + 4, libc::RTA_DST].into_iter().flat_map(u16::to_ne_bytes).chain(octets));
-        let reply = self.ask(libc::RTM_GETROUTE, 0, &request).ok()?.pop()?;
+        request.extend([octets.len() as u16 + 4, RTA_DST].into_iter().flat_map(u16::to_ne_bytes).chain(octets));
+        let reply = self.ask(RTM_GETROUTE, 0, &request).ok()?.pop()?;
         let find = |kind| attribute(reply.get(ROUTE_HEADER..)?, kind);
         Some(Route {
-            interface: find(libc::RTA_OIF).and_then(|bytes| bytes.try_into().ok()).map(u32::from_ne_bytes),
-            source: find(libc::RTA_PREFSRC).and_then(ip),
-            gateway: find(libc::RTA_GATEWAY).and_then(ip),
+            interface: find(RTA_OIF).and_then(|bytes| bytes.try_into().ok()).map(u32::from_ne_bytes),
+            source: find(RTA_PREFSRC).and_then(ip),
+            gateway: find(RTA_GATEWAY).and_then(ip),
         })
     }
 
     /// The bodies of the replies. A refusal gives none.
     fn ask(&self, kind: u16, flags: i32, body: &[u8]) -> io::Result<Vec<Vec<u8>>> {
         let length = ((HEADER + body.len()) as u32).to_ne_bytes();
-        let request_flags = ((libc::NLM_F_REQUEST | flags) as u16).to_ne_bytes();
+        let request_flags = ((NLM_F_REQUEST | flags) as u16).to_ne_bytes();
         send(&self.0, &[&length[..], &kind.to_ne_bytes(), &request_flags, &[0; 8], body].concat(), SendFlags::empty())?;
         let (mut replies, mut buffer) = (Vec::new(), vec![0; 32 << 10]);
         loop {
@@ -72,11 +92,11 @@ impl Netlink {
                 records(&buffer[..received], |start| Some(u32::from_ne_bytes(*start.first_chunk()?) as usize))
             {
                 match message.get(4..).and_then(short).map(i32::from) {
-                    Some(libc::NLMSG_DONE | libc::NLMSG_ERROR) | None => return Ok(replies),
+                    Some(NLMSG_DONE | NLMSG_ERROR) | None => return Ok(replies),
                     Some(_) => replies.extend(message.get(HEADER..).map(Vec::from)),
                 }
             }
-            if flags & libc::NLM_F_DUMP == 0 {
+            if flags & NLM_F_DUMP == 0 {
                 return Ok(replies);
             }
         }
@@ -89,12 +109,12 @@ fn parse_address(message: &[u8]) -> Option<Address> {
     Some(Address {
         interface: u32::from_ne_bytes([a, b, c, d]),
         // On a point-to-point link the second of these is the other end's.
-        ip: find(libc::IFA_LOCAL).or(find(libc::IFA_ADDRESS)).and_then(ip)?,
+        ip: find(IFA_LOCAL).or(find(IFA_ADDRESS)).and_then(ip)?,
         prefix,
         scope,
-        broadcast: find(libc::IFA_BROADCAST).and_then(ip),
-        label: find(libc::IFA_LABEL).map(|label| String::from_utf8_lossy(label).trim_end_matches('\0').into()),
-        secondary: u32::from(flags) & libc::IFA_F_SECONDARY != 0,
+        broadcast: find(IFA_BROADCAST).and_then(ip),
+        label: find(IFA_LABEL).map(|label| String::from_utf8_lossy(label).trim_end_matches('\0').into()),
+        secondary: u32::from(flags) & IFA_F_SECONDARY != 0,
     })
 }
 

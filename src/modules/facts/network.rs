@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use serde_json::{Value as Json, json};
 
-use super::netlink::{Address, Netlink, Route};
+use super::netlink::{self, Address, Netlink, Route};
 use super::root::Root;
 use super::{Survey, known};
 use crate::wire::Fields;
@@ -115,9 +115,9 @@ fn describe(address: &Address) -> Fields {
         }
         IpAddr::V6(_) => {
             let scope = match address.scope {
-                libc::RT_SCOPE_HOST => "host",
-                libc::RT_SCOPE_LINK => "link",
-                libc::RT_SCOPE_SITE => "site",
+                netlink::RT_SCOPE_HOST => "host",
+                netlink::RT_SCOPE_LINK => "link",
+                netlink::RT_SCOPE_SITE => "site",
                 _ => "global",
             };
             facts.extend([("prefix", address.prefix.to_string()), ("scope", scope.into())]);

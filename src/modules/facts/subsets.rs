@@ -1,11 +1,12 @@
 //! The groups of facts, and which of them `gather_subset` asks for.
 
 use super::{
-    Survey, distribution, hardware, local, managers, network, platform, security, session, storage, virtualization,
+    Survey, distribution, hardware, local, macos, managers, network, platform, security, session, storage,
+    virtualization,
 };
 use crate::modules::framework::{Failure, Result};
 
-type Gather = fn(&mut Survey);
+pub(super) type Gather = fn(&mut Survey);
 
 struct Subset {
     name: &'static str,
@@ -104,6 +105,9 @@ pub(super) fn select(request: &[String]) -> Result<Vec<Gather>> {
         return Err(Failure::new(format!(
             "Bad subset '{bad}' given to Ansible. gather_subset options allowed: all, {allowed}"
         )));
+    }
+    if crate::os::IS_MACOS {
+        return Ok(chosen(request).filter_map(|subset| macos::adapt(subset.name, subset.gather)).collect());
     }
     Ok(chosen(request).map(|subset| subset.gather).collect())
 }

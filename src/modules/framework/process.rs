@@ -85,7 +85,7 @@ impl<'a> Process<'a> {
 
     /// `None` leaves the helper's own.
     pub fn umask(mut self, umask: Option<u32>) -> Self {
-        if let Some(umask) = umask.map(rustix::fs::Mode::from_bits_truncate) {
+        if let Some(umask) = umask.map(|bits| rustix::fs::Mode::from_bits_truncate(bits as _)) {
             let set = move || {
                 rustix::process::umask(umask);
                 Ok(())
@@ -150,9 +150,8 @@ pub fn spawn_alone(command: &mut Command) -> io::Result<Child> {
                 libc::signal(signal, libc::SIG_DFL);
             }
             libc::sigprocmask(libc::SIG_SETMASK, &std::mem::zeroed(), std::ptr::null_mut());
-            // Our own descriptors close on exec anyway; this catches inherited ones, on kernels that can.
-            libc::syscall(libc::SYS_close_range, 3, libc::c_uint::MAX, libc::CLOSE_RANGE_CLOEXEC);
         }
+        crate::os::close_inherited_on_exec();
         Ok(())
     };
     // Until its exec, a child holds the files that other threads were writing, and Linux refuses to run those.

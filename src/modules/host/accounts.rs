@@ -84,8 +84,10 @@ fn look_up((database, column, key): &Query) -> Option<String> {
         if ambiguous || key.starts_with('-') {
             return None;
         }
-        let output = Process::new(["getent", database, key], &Environment::default()).succeed().ok()?;
-        output.stdout.lines().next().map(String::from)
+        crate::os::account_entry(database, key).or_else(|| {
+            let output = Process::new(["getent", database, key], &Environment::default()).succeed().ok()?;
+            output.stdout.lines().next().map(String::from)
+        })
     })
 }
 

@@ -6,7 +6,6 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use rustix::fs::{FallocateFlags, fallocate};
 use rustix::io::Errno;
 use tempfile::NamedTempFile;
 
@@ -95,12 +94,7 @@ impl<'a> Draft<'a> {
 
     /// Has the disk begin on what was written so far, so that the sync has less to wait for.
     pub fn start_syncing(&self) {
-        #[cfg(target_os = "linux")]
-        {
-            use std::os::fd::AsRawFd;
-            // SAFETY: the descriptor is open. If this fails, the sync does the work and reports the trouble.
-            unsafe { libc::sync_file_range(self.file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
-        }
+        crate::os::start_syncing(self.file.as_file());
     }
 
     pub fn seal(self) -> Result<Sealed<'a>> {
@@ -234,9 +228,7 @@ fn overwrite(draft: &Path, target: &Path) -> io::Result<()> {
     let mut content = File::open(draft)?;
     let length = content.metadata()?.len();
     let mut file = File::options().write(true).create(true).truncate(false).open(target)?;
-    if let Err(full @ (Errno::NOSPC | Errno::DQUOT | Errno::FBIG)) =
-        fallocate(&file, FallocateFlags::KEEP_SIZE, 0, length)
-    {
+    if let Err(full @ (Errno::NOSPC | Errno::DQUOT | Errno::FBIG)) = crate::os::reserve_space(&file, length) {
         return Err(full.into());
     }
     io::copy(&mut content, &mut file)?;

@@ -2,11 +2,10 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use rustix::fs::{IFlags, ioctl_getflags, ioctl_setflags};
+use crate::os;
 
 /// Each flag's letter, its bit and Ansible's name for it, in the order that `lsattr` prints them.
 const FLAGS: [(char, u32, Option<&str>); 22] = [
@@ -82,20 +81,16 @@ impl Inode {
     }
 
     pub fn flags(&self) -> io::Result<Flags> {
-        Ok(Flags(ioctl_getflags(&self.0)?.bits()))
+        os::inode_flags(&self.0).map(Flags)
     }
 
     pub fn set_flags(&self, flags: Flags) -> io::Result<()> {
-        Ok(ioctl_setflags(&self.0, IFlags::from_bits_retain(flags.0))?)
+        os::set_inode_flags(&self.0, flags.0)
     }
 
     /// The generation number, where the file system keeps one.
     pub fn version(&self) -> Option<u32> {
-        // The request is declared with a `long`, though file systems write an `int`.
-        let mut version = [0u32; 2];
-        // SAFETY: the descriptor is open and the buffer is as large as the request says.
-        let status = unsafe { libc::ioctl(self.0.as_raw_fd(), libc::FS_IOC_GETVERSION, version.as_mut_ptr()) };
-        (status == 0).then_some(version[0])
+        os::inode_version(&self.0)
     }
 }
 

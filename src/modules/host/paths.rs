@@ -111,12 +111,9 @@ pub fn make_folders(context: &Context, folder: &HostPath, attributes: &Attribute
     Ok(changes)
 }
 
-/// The process's umask, which never changes. The call that reads it also sets it, so `/proc` is asked instead.
+/// The process's umask, which never changes.
 pub fn umask() -> u32 {
-    static UMASK: LazyLock<Option<u32>> = LazyLock::new(|| {
-        let status = fs::read_to_string("/proc/self/status").ok()?;
-        u32::from_str_radix(status.lines().find_map(|line| line.strip_prefix("Umask:"))?.trim(), 8).ok()
-    });
+    static UMASK: LazyLock<Option<u32>> = LazyLock::new(crate::os::umask);
     UMASK.unwrap_or(0o022)
 }
 

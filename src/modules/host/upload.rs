@@ -17,9 +17,7 @@ impl Upload {
     /// An empty private folder in which `path` can be written. It is beside the helper if possible, since programs
     /// are known to run there, while `/tmp` may be small or `noexec`.
     pub fn prepare(name: &str) -> Result<Upload> {
-        // A helper that runs from memory has a name that leads nowhere.
-        let helper = std::env::current_exe().and_then(std::fs::canonicalize);
-        let beside_helper = helper.and_then(|helper| private_folder(&helper.with_file_name("")));
+        let beside_helper = crate::os::helper_folder().and_then(|folder| private_folder(&folder));
         let folder =
             beside_helper.or_else(|_| private_folder(&std::env::temp_dir())).could_not("make", "a temporary folder")?;
         Ok(Upload { folder, name: name.into() })

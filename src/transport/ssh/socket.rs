@@ -30,8 +30,8 @@ impl AsyncRead for Socket {
         ready!(Pin::new(&mut self.stream).poll_read(context, buffer))?;
         if self.hurried_reads > 0 {
             self.hurried_reads -= 1;
-            // The kernel forgets this by itself, so it is set after every read. Failing costs only time.
-            let _ = self.stream.set_quickack(true);
+            // The kernel forgets this by itself, so it is set after every read.
+            crate::os::acknowledge_at_once(&self.stream);
         }
         Poll::Ready(Ok(()))
     }

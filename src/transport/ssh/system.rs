@@ -11,8 +11,9 @@ use super::arguments::CommandLine;
 use super::error::{ConnectError, Result};
 use super::options::Options;
 use super::{Need, Tty};
+use crate::os::memory_file;
 use crate::transport::open_files::{self, Claim};
-use crate::transport::process::{Exit, Process, memory_file};
+use crate::transport::process::{Exit, Process};
 use crate::transport::{Password, SshLogin};
 
 /// Each is given only if the user has not set it, since an argument would win over their files.
