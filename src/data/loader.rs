@@ -16,8 +16,19 @@ pub struct Loader {
     keyring: Arc<Keyring>,
     duplicate_keys: DuplicateKeys,
     /// Checked against the file's content at every use, because a run may rewrite a file that it has read.
-    sources: RefCell<HashMap<PathBuf, &'static Source>>,
+    sources: RefCell<HashMap<PathBuf, Known>>,
     parsed: RefCell<HashMap<*const Source, Value>>,
+}
+
+struct Known {
+    source: &'static Source,
+    ciphertext: Option<Vec<u8>>,
+}
+
+impl Known {
+    fn stored(&self) -> &[u8] {
+        self.ciphertext.as_deref().unwrap_or(self.source.text().as_bytes())
+    }
 }
 
 impl Loader {
@@ -35,30 +46,33 @@ impl Loader {
 
     /// A file's bytes, and whether they came out of a vault.
     pub fn read_bytes(&self, path: &Path) -> Result<(Vec<u8>, bool)> {
-        self.read_at_most(path, Limits::default().value_bytes)
+        let stored = read_at_most(path, Limits::default().value_bytes)?;
+        Ok(self.decrypt(path, &stored)?.map_or((stored, false), |plaintext| (plaintext, true)))
     }
 
-    fn read_at_most(&self, path: &Path, most: usize) -> Result<(Vec<u8>, bool)> {
-        let read = |file: File| limits::read_at_most(&file, file.metadata()?.len(), most);
-        let bytes = File::open(path).and_then(read).map_err(|error| Diagnostic::unreadable(path, &error))?;
-        if !vault::is_encrypted(&bytes) {
-            return Ok((bytes, false));
+    fn decrypt(&self, path: &Path, stored: &[u8]) -> Result<Option<Vec<u8>>> {
+        if !vault::is_encrypted(stored) {
+            return Ok(None);
         }
-        let opened = self.keyring.decrypt(&bytes).map_err(|error| error.context(path.display()))?;
+        let opened = self.keyring.decrypt(stored).map_err(|error| error.context(path.display()))?;
         str::from_utf8(&opened.plaintext).into_iter().for_each(secrets::note);
-        Ok((opened.plaintext, true))
+        Ok(Some(opened.plaintext))
     }
 
     /// A text file. An unchanged file gives the same source again, so its address can key a cache.
     pub fn read_source(&self, path: &Path) -> Result<&'static Source> {
-        let (bytes, secret) = self.read_at_most(path, Limits::default().source_bytes)?;
-        let mut sources = self.sources.borrow_mut();
-        if let Some(known) = sources.get(path).filter(|it| it.text().as_bytes() == bytes && it.is_secret() == secret) {
-            return Ok(known);
+        let stored = read_at_most(path, Limits::default().source_bytes)?;
+        if let Some(known) = self.sources.borrow().get(path).filter(|known| known.stored() == stored) {
+            return Ok(known.source);
         }
+        let (bytes, ciphertext) = match self.decrypt(path, &stored)? {
+            Some(plaintext) => (plaintext, Some(stored)),
+            None => (stored, None),
+        };
+        let secret = ciphertext.is_some();
         let text = String::from_utf8(bytes).map_err(|error| not_utf8(path, &error, secret))?;
         let source = Source::register(path, text, secret);
-        sources.insert(path.into(), source);
+        self.sources.borrow_mut().insert(path.into(), Known { source, ciphertext });
         Ok(source)
     }
 
@@ -80,6 +94,11 @@ impl Loader {
         self.parsed.borrow_mut().insert(source, value.clone());
         Ok(value)
     }
+}
+
+fn read_at_most(path: &Path, most: usize) -> Result<Vec<u8>> {
+    let read = |file: File| limits::read_at_most(&file, file.metadata()?.len(), most);
+    File::open(path).and_then(read).map_err(|error| Diagnostic::unreadable(path, &error))
 }
 
 fn not_utf8(path: &Path, error: &FromUtf8Error, secret: bool) -> Diagnostic {

@@ -85,6 +85,9 @@ impl List {
     /// Searches a list of plain strings, such as a group's hosts, without making a value of each.
     pub fn find_text(&self, text: &str) -> Option<bool> {
         let (values, _) = self.untouched()?;
+        if let Some(found) = super::membership::look_up(&values, text) {
+            return Some(found);
+        }
         for value in values.iter() {
             marks::note(value.marks);
             if value.as_str().filter(|_| !is_worth_keeping(value))? == text {

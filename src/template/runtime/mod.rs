@@ -8,6 +8,7 @@ mod fault;
 pub mod limits;
 mod list;
 pub mod marks;
+mod membership;
 mod shared;
 mod slot;
 mod val;
