@@ -50,6 +50,8 @@ def main() -> None:
     reader, writer = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(0), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    # The old object still takes its descriptor for one that can seek.
+    sys.stdout = sys.stderr
     sources = json.loads(reader.readline())
     problem = complaint()
     writer.write(json.dumps(problem).encode() + b"\n")

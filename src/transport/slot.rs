@@ -163,7 +163,8 @@ impl State {
             return Ok(process);
         }
         self.failure.check(need, asked)?;
-        let started = async { self.link.insert(client.connect(login, need).await?).exec(command, tty).await }.await;
+        let started =
+            async { self.link.insert(Box::pin(client.connect(login, need)).await?).exec(command, tty).await }.await;
         if started.is_err() {
             self.link = None;
         }

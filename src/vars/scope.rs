@@ -114,6 +114,10 @@ impl TaskVars {
         self.locals.borrow_mut().set(name, value);
     }
 
+    pub fn has_local(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        self.locals.borrow().keys().filter_map(Value::as_str).any(is_wanted)
+    }
+
     pub fn set_locals(&self, vars: &Map) {
         self.locals.borrow_mut().update(vars);
     }

@@ -32,6 +32,10 @@ impl User {
 
     /// Checks the exit code, and returns both streams as one text. `~` stands for the user's home.
     fn run(&self, line: &str, code: i32) -> String {
+        self.run_into(Stdio::piped(), line, code)
+    }
+
+    fn run_into(&self, stdout: Stdio, line: &str, code: i32) -> String {
         let home = self.home.path().to_str().unwrap();
         let output = Command::new(env!("CARGO_BIN_EXE_runbook"))
             .args(line.split(' ').map(|word| word.replace('~', home)))
@@ -40,6 +44,7 @@ impl User {
             .envs([("PATH", "/usr/bin:/bin"), ("LC_ALL", "C.UTF-8"), ("PYTHONDONTWRITEBYTECODE", "1")])
             .envs([("HOME", home), ("RUNBOOK_PYTHON", &self.python)])
             .stdin(Stdio::null())
+            .stdout(stdout)
             .output()
             .unwrap();
         let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
@@ -66,6 +71,12 @@ fn one_interpreter_serves_every_task_and_a_timeout_ends_only_its_fork() {
 #[test]
 fn filters_tests_lookups_and_actions_run() {
     User::new(&PYTHON).run("plugins.yml", 0);
+}
+
+#[test]
+fn output_to_a_file_draws_no_complaint_from_python() {
+    let errors = User::new(&PYTHON).run_into(tempfile::tempfile().unwrap().into(), "plugins.yml", 0);
+    assert!(!errors.contains("Illegal seek"), "{errors}");
 }
 
 #[test]

@@ -123,3 +123,31 @@ fn an_item_that_changes_the_login_gives_the_next_a_new_helper() {
     assert_eq!(project(&one, &two, playbook).run("-vvv").exits(0).count("sent with its loop"), 1);
     assert_eq!(one.read("home/log"), ": 2\n: 3\n: 4\n");
 }
+
+#[test]
+fn each_item_goes_where_its_own_variables_say() {
+    let (one, two) = (Sshd::start(""), Sshd::start(""));
+    let playbook = r#"
+- hosts: one
+  gather_facts: false
+  vars: {ways: [ssh, local, ssh]}
+  tasks:
+    - file: {path: ~/first, state: directory}
+    - file: {path: "~/by-variable-{{ at }}", state: directory}
+      loop: "{{ ways }}"
+      loop_control: {index_var: at}
+      vars: {ansible_connection: "{{ item }}"}
+    - file: {path: "~/by-keyword-{{ at }}", state: directory}
+      loop: "{{ ways }}"
+      loop_control: {index_var: at}
+      connection: "{{ item }}"
+    - file: {path: "~/by-item-{{ at }}", state: directory}
+      loop: "{{ ways }}"
+      loop_control: {index_var: at, loop_var: ansible_connection}
+"#;
+    project(&one, &two, playbook).run("").exits(0);
+    assert_eq!(
+        one.shell("cd home; echo by-*"),
+        "by-item-0 by-item-2 by-keyword-0 by-keyword-2 by-variable-0 by-variable-2"
+    );
+}

@@ -206,7 +206,7 @@ impl Batch<'_> {
     fn early_target(&self, task: &Task, place: &Rc<Place>, host: HostId) -> Result<Target> {
         let vars = TaskVars::new(&self.engine.store, place, Subject::Host(host))?;
         let keywords = Keywords { level: &task.level, templar: self.engine.templar(), scope: &vars.scope() };
-        let reader = TargetReader { engine: self.engine, keywords, vars: &vars };
+        let reader = TargetReader { engine: self.engine, keywords, vars: &vars, has_rendered: false.into() };
         match task.level.values(Keyword::When).next() {
             // Becoming another user leaves a trace, so it waits for a task that really runs.
             Some(_) => Ok(Target { endpoint: reader.endpoint()?, escalation: None }),

@@ -19,6 +19,7 @@ use crate::engine::{Abort, Counts, Event, Status, TaskLabel, Verdict};
 use crate::inventory::HostId;
 use crate::playbook::{Keyword, Keywords, Operation, Step, Task, is_command};
 use crate::template::Scope;
+use crate::transport::Target;
 use crate::vars::{Place, Subject, TaskVars};
 
 /// What is the same for every host. The first host's variables decide it.
@@ -39,6 +40,8 @@ pub(crate) struct Round {
     throttle: Option<Rc<Semaphore>>,
     /// What each `delegate_to` that is no host's name turned out to be.
     pub delegates: RefCell<HashMap<String, Subject>>,
+    /// Each host's, if it is the same for every item.
+    pub targets: RefCell<HashMap<HostId, Target>>,
 }
 
 impl Round {
@@ -56,6 +59,7 @@ impl Round {
             errors_are_fatal: false,
             throttle: None,
             delegates: RefCell::default(),
+            targets: RefCell::default(),
         }
     }
 

@@ -62,7 +62,7 @@ impl Job<'_> {
 
     async fn send_series(&self, items: impl Iterator<Item = Map>) {
         let engine = self.engine;
-        let Ok(target) = self.target_reader(&self.vars).target() else { return };
+        let Ok(target) = self.own_target() else { return };
         // While nothing changes, guessing serves better: it reaches past the loop, and needs no turn.
         let is_observing = engine.nature(self.task) == Nature::Observing;
         if engine.guess_width(&target).is_none_or(|width| is_observing && width > 0) || !self.take_free_fork() {

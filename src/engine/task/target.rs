@@ -1,15 +1,19 @@
 //! From variables, keywords and settings to the login and the user that a task runs with.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::looping::Job;
-use crate::data::{Diagnostic, Result, Value, path};
+use crate::data::{Diagnostic, Kind, Result, Value, path};
 use crate::engine::Engine;
 use crate::playbook::{Keyword, Keywords};
 use crate::settings::short_name;
+use crate::template::is_template;
 use crate::transport::{BecomeMethod, Endpoint, Escalation, Password, Socks5, SshLogin, Target};
 use crate::vars::{ConnectionVariable as Variable, TaskVars};
+
+const LOOP_NAMES: [&str; 3] = ["ansible_loop", "ansible_loop_var", "ansible_index_var"];
 
 /// A variable wins over a keyword, and a keyword over a setting.
 pub(crate) struct TargetReader<'a> {
@@ -18,11 +22,29 @@ pub(crate) struct TargetReader<'a> {
     pub keywords: Keywords<'a>,
     /// Of the host to connect to, which `delegate_to` may have changed.
     pub vars: &'a std::rc::Rc<TaskVars>,
+    /// Something that it has read was a template.
+    pub has_rendered: Cell<bool>,
 }
 
 impl Job<'_> {
     pub fn target_reader<'a>(&'a self, vars: &'a std::rc::Rc<TaskVars>) -> TargetReader<'a> {
-        TargetReader { engine: self.engine, keywords: self.keywords(), vars }
+        TargetReader { engine: self.engine, keywords: self.keywords(), vars, has_rendered: Cell::new(false) }
+    }
+
+    /// Where the task runs unless it is delegated. Fifty variables have a say, so a loop's items share the answer
+    /// when they can have no part in it.
+    pub fn own_target(&self) -> Result<Target> {
+        let is_steering = |name: &str| name.starts_with("ansible_") && !LOOP_NAMES.contains(&name);
+        let is_shared = self.task.looping.is_some() && !self.vars.has_local(is_steering);
+        if let Some(known) = self.round.targets.borrow().get(&self.host).filter(|_| is_shared) {
+            return Ok(known.clone());
+        }
+        let reader = self.target_reader(&self.vars);
+        let target = reader.target()?;
+        if is_shared && !reader.has_rendered.get() {
+            self.round.targets.borrow_mut().insert(self.host, target.clone());
+        }
+        Ok(target)
     }
 }
 
@@ -135,12 +157,19 @@ impl TargetReader<'_> {
     /// Null and `omit` count as not set.
     fn first_of(&self, names: &[impl AsRef<str>], keyword: Option<Keyword>) -> Result<Option<Value>> {
         for written in names.iter().filter_map(|name| self.vars.defined(name.as_ref())) {
+            self.note(&written);
             if let Some(value) =
                 self.keywords.templar.render(&written, &self.vars.scope())?.filter(|value| !value.is_null())
             {
                 return Ok(Some(value.at(written.origin)));
             }
         }
+        keyword.into_iter().flat_map(|keyword| self.keywords.level.values(keyword)).for_each(|it| self.note(it));
         Ok(keyword.map(|keyword| self.keywords.value(keyword)).transpose()?.flatten().filter(|value| !value.is_null()))
+    }
+
+    fn note(&self, written: &Value) {
+        let may_vary = is_template(written) || matches!(written.kind, Kind::List(_) | Kind::Map(_) | Kind::Vaulted(_));
+        self.has_rendered.set(self.has_rendered.get() || may_vary);
     }
 }

@@ -36,7 +36,7 @@ impl Host for Remote<'_, '_> {
     }
 
     fn targets(&self) -> Ran<(Target, Option<Target>)> {
-        let own = self.job.target_reader(&self.job.vars).target()?;
+        let own = self.job.own_target()?;
         Ok((own, self.is_delegated().then(|| self.target()).transpose()?))
     }
 

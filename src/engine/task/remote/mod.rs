@@ -38,7 +38,7 @@ pub(crate) struct Remote<'r, 'j> {
     /// `async`: the seconds that the module may run in the background.
     background: Option<u64>,
     /// In a rehearsal, where the call goes instead of to the host.
-    rehearsed: Option<Cell<Option<Parcel>>>,
+    rehearsed: Option<Cell<Option<(Target, Parcel)>>>,
 }
 
 impl Engine {
@@ -80,12 +80,13 @@ impl<'r, 'j> Remote<'r, 'j> {
     /// The call that the job would make on `target`, which is not sent. Nothing if its arguments are not known yet.
     pub async fn rehearse(job: &'r Job<'j>, target: &Target) -> Option<Parcel> {
         let remote = Remote { rehearsed: Some(Cell::default()), ..Remote::new(job).ok()? };
-        if remote.timeout.is_some() || remote.target().ok()? != *target {
+        if remote.timeout.is_some() {
             return None;
         }
         // What fails here is no failure: the task finds that out for itself.
         let _ = remote.invoke().await;
-        remote.rehearsed?.take().filter(|_| !job.vars.reads.include(Marks::WITHHELD))
+        let (own, parcel) = remote.rehearsed?.take()?;
+        (own == *target && !job.vars.reads.include(Marks::WITHHELD)).then_some(parcel)
     }
 
     /// Fills in the verdict of one attempt.
@@ -179,7 +180,7 @@ impl<'r, 'j> Remote<'r, 'j> {
     }
 
     fn target(&self) -> Result<Target> {
-        self.job.target_reader(&self.vars).target()
+        if self.is_delegated() { self.job.target_reader(&self.vars).target() } else { self.job.own_target() }
     }
 
     fn is_delegated(&self) -> bool {

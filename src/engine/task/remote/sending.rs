@@ -73,7 +73,7 @@ impl Remote<'_, '_> {
         let (engine, effects, target) = (self.job.engine, self.module.declaration.effects, self.target()?);
         let call = self.complete(&target, call)?;
         if let Some(rehearsed) = &self.rehearsed {
-            rehearsed.set(Some((call, payloads)));
+            rehearsed.set(Some((target, (call, payloads))));
             return Err(Diagnostic::new("a rehearsal ends at its call").into());
         }
         if let Some(pending) = self.job.take_sent_ahead() {
