@@ -1,5 +1,6 @@
 //! Tasks, roles and playbooks that bring each other in without end.
 
+use crate::support::Run;
 use crate::{assert_refused, play, run};
 
 const TOO_DEEP: &str = "nested more than 3000 levels deep";
@@ -20,7 +21,7 @@ fn a_file_or_role_that_includes_itself_is_refused() {
 }
 
 /// Ten files, each of which names the next ten times.
-fn fan_out(site: &str, name: fn(usize) -> String, content: fn(usize) -> String, last: &str) -> (Option<i32>, String) {
+fn fan_out(site: &str, name: fn(usize) -> String, content: fn(usize) -> String, last: &str) -> Run {
     let mut files: Vec<_> = (0..10).map(|level| (name(level), content(level + 1))).collect();
     files.extend([("site.yml".into(), site.into()), (name(10), last.into())]);
     run(&files, "")

@@ -160,7 +160,6 @@ fn large_honest_work_gets_through() {
         ("{{ ('a' * 99 ~ '!') is match('(a+)+$') }}", r#""msg": false"#),
         (&(repeating(100_000, "1", "[n.a]") + "{{ n.a | length }}"), r#""msg": 1"#),
     ] {
-        let (code, output) = run(&[("site.yml", showing(template))], "");
-        assert!(code == Some(0) && output.contains(result), "{code:?}: {output:.2000}");
+        run(&[("site.yml", showing(template))], "").exits(0).says(result);
     }
 }

@@ -18,8 +18,9 @@ pub struct Run {
 
 /// `RUNBOOK_BINARY` names another build to test, such as an optimised one.
 fn binary() -> OsString {
-    env::var_os("RUNBOOK_BINARY")
-        .map_or(env!("CARGO_BIN_EXE_runbook").into(), |given| fs::canonicalize(given).unwrap().into())
+    let given = env::var_os("RUNBOOK_BINARY").map(|given| fs::canonicalize(given).unwrap().into());
+    // An example shares this module, and cargo builds no binary for one.
+    given.or(option_env!("CARGO_BIN_EXE_runbook").map(OsString::from)).expect("this is a test")
 }
 
 impl Project {
