@@ -4,8 +4,10 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use clap::Parser;
+use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
+use super::SUBCOMMANDS;
 use super::exit::{Exit, Failure};
 use super::listing::list;
 use super::options::{PROGRAM, VERSION};
@@ -13,6 +15,7 @@ use super::session::{Extras, RunOptions, announce, check_hosts, execute};
 use crate::compat::shell_words::quote;
 use crate::data::path;
 use crate::engine::ResumeOptions;
+use crate::playbook::LoadError;
 use crate::report::{self, Listing, Wishes, console};
 
 /// Runs Ansible playbooks on hosts, over SSH.
@@ -106,8 +109,8 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
         .for_each(|folder| crate::clients::python::add_project(&folder));
     let engine = run.engine(settings.clone(), extras, report::for_playbooks(&settings, wishes))?;
     check_hosts(&engine, "all")?;
-    let playbooks =
-        engine.reading(|reader| playbooks.iter().map(|name| reader.playbook(name)).collect::<Result<Vec<_>, _>>())?;
+    let read = |name: &String| engine.reading(|reader| reader.playbook(name)).map_err(|error| with_advice(error, name));
+    let playbooks = playbooks.iter().map(read).collect::<Result<Vec<_>, _>>()?;
     if syntax_check {
         engine.check_syntax(&playbooks)?;
         playbooks.iter().for_each(|playbook| console::line(&format!("\nplaybook: {}", playbook.name)));
@@ -122,6 +125,17 @@ pub fn run(arguments: Arguments) -> Result<Exit, Failure> {
         return Ok(exit);
     }
     Ok(Exit::Success)
+}
+
+/// A word that names no playbook may have been meant as a command.
+fn with_advice(error: LoadError, name: &str) -> LoadError {
+    match error {
+        LoadError::Missing(error) if !name.contains(['.', '/']) && !path::absolute(name).exists() => {
+            let commands = SUBCOMMANDS.iter().map(|subcommand| subcommand.name).join(", ");
+            LoadError::Missing(error.help(format!("runbook's commands are {commands}; --help lists its flags")))
+        }
+        error => error,
+    }
 }
 
 /// Each command, in each folder, has a journal of its own.

@@ -43,3 +43,12 @@ fn the_command_line_reference_is_current() {
     let is_current = in_repository("runbook doc --commands", home.path()) == include_str!("../../docs/command-line.md");
     assert!(is_current, "run `runbook doc --commands > docs/command-line.md`");
 }
+
+#[test]
+fn a_word_that_is_no_playbook_leads_to_the_commands() {
+    let home = tempfile::tempdir().unwrap();
+    for (arguments, is_advised) in [("help", true), ("valut edit file", true), ("missing.yml", false)] {
+        let (code, output) = shell(&format!("runbook {arguments}"), home.path(), home.path());
+        assert_eq!((code, output.contains("commands are adhoc, ")), (1, is_advised), "{output}");
+    }
+}
