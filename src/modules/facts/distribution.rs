@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::root::Root;
 use super::{Survey, known};
+use crate::modules::host::root::Root;
 
 const OS_RELEASE: &str = "/etc/os-release";
 

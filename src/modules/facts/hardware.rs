@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::json;
 
-use super::root::labelled;
 use super::{Survey, storage};
+use crate::modules::host::root::labelled;
 
 const DMI: &str = "/sys/devices/virtual/dmi/id";
 

@@ -10,8 +10,8 @@ use serde_json::{Value as Json, json};
 
 use super::Survey;
 use super::distribution::Distribution;
-use super::root::Root;
 use crate::modules::framework::Environment;
+use crate::modules::host::root::Root;
 
 /// Outside the families that decide it, the first that is installed.
 const PACKAGE_MANAGERS: [(&str, &str); 8] = [

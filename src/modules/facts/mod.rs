@@ -8,7 +8,6 @@ pub mod managers;
 mod netlink;
 mod network;
 mod platform;
-pub mod root;
 mod security;
 mod session;
 mod storage;
@@ -20,9 +19,9 @@ use std::time::Duration;
 use serde_json::Value as Json;
 
 use super::framework::{Context, Declaration, Effects, HostPath, Module, Result, parameters};
+use super::host::root::Root;
 use super::host::wildcard::Wildcard;
 use crate::wire::{Fields, Outcome};
-use root::Root;
 
 pub static MODULES: &[&Module] = &[&SETUP];
 

@@ -6,8 +6,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use serde_json::{Value as Json, json};
 
 use super::netlink::{self, Address, Netlink, Route};
-use super::root::Root;
 use super::{Survey, known};
+use crate::modules::host::root::Root;
 use crate::wire::Fields;
 
 /// Ansible calls the routes to these the default ones. They are only looked up in the kernel's tables.

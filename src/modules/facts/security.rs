@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::Survey;
-use super::root::labelled;
 use crate::modules::host;
+use crate::modules::host::root::labelled;
 
 /// By bit, without the `cap_` that each begins with.
 const CAPABILITIES: &str = "chown dac_override dac_read_search fowner fsetid kill setgid setuid setpcap \

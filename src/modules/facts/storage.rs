@@ -7,9 +7,9 @@ use std::time::Instant;
 
 use serde_json::{Value as Json, json};
 
-use super::root::Root;
 use super::{Survey, known};
 use crate::modules::framework::Context;
+use crate::modules::host::root::Root;
 use crate::wire::Fields;
 
 pub(super) fn gather(survey: &mut Survey) {

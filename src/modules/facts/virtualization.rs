@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::Survey;
-use super::root::Root;
+use crate::modules::host::root::Root;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Role {

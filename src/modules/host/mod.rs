@@ -11,6 +11,7 @@ pub mod leftovers;
 mod likeness;
 pub mod links;
 pub mod paths;
+pub mod root;
 pub mod selinux;
 pub mod text_file;
 pub mod tree;

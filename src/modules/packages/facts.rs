@@ -4,8 +4,8 @@ use serde_json::{Value as Json, json};
 
 use super::debian::{origins::Origins, status::Status};
 use super::redhat::rpm;
-use crate::modules::facts::root::Root;
 use crate::modules::framework::{Context, Declaration, Effects, Explain, Failure, Module, Result, choices, parameters};
+use crate::modules::host::root::Root;
 use crate::wire::{Fields, Outcome};
 
 pub static MODULE: Module = Module {

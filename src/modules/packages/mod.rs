@@ -12,8 +12,8 @@ pub mod package;
 mod pip;
 mod redhat;
 
-use super::facts::root::Root;
 use super::framework::{Context, Module, choices};
+use super::host::root::Root;
 
 pub static MODULES: &[&Module] = &[
     &apt::MODULE,

@@ -11,10 +11,10 @@ mod tests;
 use super::debian;
 use super::debian::status::Status;
 use super::debian::update::{self, Retries};
-use crate::modules::facts::root::Root;
 use crate::modules::framework::{
     Context, Declaration, Effects, Failure, Module, Result, at_most_one, choices, parameters,
 };
+use crate::modules::host::root::Root;
 use crate::wire::Outcome;
 
 pub static MODULE: Module = Module {

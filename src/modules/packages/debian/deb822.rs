@@ -2,10 +2,10 @@
 
 use serde_json::Value as Json;
 
-use crate::modules::facts::root::Root;
 use crate::modules::framework::{
     Context, Declaration, Effects, Failure, HostPath, Module, Result, at_most_one, choices, parameters,
 };
+use crate::modules::host::root::Root;
 use crate::modules::network::http;
 use crate::modules::packages::configuration::with_mode;
 use crate::modules::packages::{Presence, openpgp};

@@ -3,10 +3,10 @@
 use serde_json::Value as Json;
 
 use super::field;
-use crate::modules::facts::root::Root;
 use crate::modules::framework::{
     Context, Declaration, Effects, Failure, Module, Result, choices, parameters, python_str,
 };
+use crate::modules::host::root::Root;
 use crate::wire::{Diff, Fields, Outcome};
 
 pub static MODULE: Module = Module {

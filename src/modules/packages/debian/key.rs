@@ -1,9 +1,9 @@
 //! `apt_key`.
 
-use crate::modules::facts::root::Root;
 use crate::modules::framework::{
     Context, Declaration, Effects, Explain, Failure, HostPath, Module, Process, Result, at_most_one, parameters,
 };
+use crate::modules::host::root::Root;
 use crate::modules::network::http;
 use crate::modules::packages::openpgp::{self, Key};
 use crate::modules::packages::{Presence, invoke::operand};

@@ -8,7 +8,7 @@ use memchr::memmem::Finder;
 
 use super::field;
 use super::status::Package;
-use crate::modules::facts::root::Root;
+use crate::modules::host::root::Root;
 
 pub const LISTS: &str = "/var/lib/apt/lists";
 

@@ -3,8 +3,8 @@
 use serde_json::Value as Json;
 
 use super::key;
-use crate::modules::facts::root::Root;
 use crate::modules::framework::{Context, Failure, Result};
+use crate::modules::host::root::Root;
 use crate::modules::network::http;
 use crate::modules::packages::{configuration::with_mode, openpgp};
 use crate::wire::Outcome;

@@ -6,8 +6,8 @@ use serde_json::Value as Json;
 
 use super::ppa::Ppa;
 use super::update::Retries;
-use crate::modules::facts::root::Root;
 use crate::modules::framework::{Context, Declaration, Effects, Failure, HostPath, Module, Result, parameters};
+use crate::modules::host::root::Root;
 use crate::modules::host::text_file::take_turn;
 use crate::modules::host::{attributes::Attributes, text_file::TextFile};
 use crate::modules::packages::Presence;

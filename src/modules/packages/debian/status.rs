@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use super::field;
-use crate::modules::facts::root::Root;
 use crate::modules::framework::{Explain, Result};
+use crate::modules::host::root::Root;
 
 pub struct Status {
     /// By name, then by architecture.

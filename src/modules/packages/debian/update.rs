@@ -4,8 +4,8 @@ use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
 use super::{origins::LISTS, tool};
-use crate::modules::facts::root::Root;
 use crate::modules::framework::{Context, Failure, Result, parameters};
+use crate::modules::host::root::Root;
 use crate::modules::packages::invoke::when_unlocked;
 
 parameters! {

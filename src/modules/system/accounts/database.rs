@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use crate::modules::facts::root::{Root, labelled};
 use crate::modules::framework::{Context, Failure, Result};
 use crate::modules::host::accounts::Group;
+use crate::modules::host::root::{Root, labelled};
 
 /// A user's line of `/etc/shadow`. An empty number is -1, as the tools take it.
 pub struct Shadow {

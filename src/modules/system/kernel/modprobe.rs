@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::modules::facts::root::Root;
 use crate::modules::framework::{
     Context, Declaration, Effects, HostPath, Module, Result, choices, parameters, split_words,
 };
 use crate::modules::host::diff::Changes;
+use crate::modules::host::root::Root;
 use crate::modules::host::text_file::{TextFile, take_turn};
 use crate::modules::system::{State, save, words};
 use crate::wire::Outcome;

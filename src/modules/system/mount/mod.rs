@@ -6,7 +6,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{required_if, save, words};
-use crate::modules::facts::root::Root;
 use crate::modules::framework::{
     Context, Declaration, Effects, Explain, Failure, HostPath, Module, Result, choices, parameters,
 };
@@ -14,6 +13,7 @@ use crate::modules::host::attributes::Attributes;
 use crate::modules::host::diff::Changes;
 use crate::modules::host::draft::Safeguards;
 use crate::modules::host::paths;
+use crate::modules::host::root::Root;
 use crate::modules::host::text_file::{TextFile, take_turn};
 use crate::wire::Outcome;
 

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::{State, not_found, running_label};
-use crate::modules::facts::root::Root;
 use crate::modules::framework::{Context, Failure, Output, Process, Result, parameters, split_words};
 use crate::modules::host::diff::Changes;
+use crate::modules::host::root::Root;
 use crate::modules::system::{seconds, words};
 use crate::wire::Outcome;
 

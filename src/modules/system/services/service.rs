@@ -5,8 +5,8 @@ use super::systemd::{self, Args as Common};
 use super::systemd_is_running;
 use super::unit::Scope;
 use crate::modules::facts::managers::service_manager;
-use crate::modules::facts::root::Root;
 use crate::modules::framework::{Context, Declaration, Effects, Failure, Module, Result, at_least_one, parameters};
+use crate::modules::host::root::Root;
 use crate::modules::system::words;
 use crate::wire::Outcome;
 

@@ -2,8 +2,8 @@
 
 use super::with_variable;
 use crate::modules::facts::distribution::Distribution;
-use crate::modules::facts::root::Root;
 use crate::modules::framework::{Context, Declaration, Effects, Failure, Module, Result, choices, parameters};
+use crate::modules::host::root::Root;
 use crate::modules::host::text_file::TextFile;
 use crate::modules::system::services::systemd_is_running;
 use crate::modules::system::{save, words};

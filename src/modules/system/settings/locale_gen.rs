@@ -1,7 +1,7 @@
 //! `locale_gen`.
 
-use crate::modules::facts::root::Root;
 use crate::modules::framework::{Context, Declaration, Effects, Failure, Module, Result, parameters};
+use crate::modules::host::root::Root;
 use crate::modules::host::text_file::{TextFile, take_turn};
 use crate::modules::system::{State, save, words};
 use crate::wire::Outcome;

@@ -4,12 +4,12 @@ use std::fs;
 use std::path::Path;
 
 use super::with_variable;
-use crate::modules::facts::root::Root;
 use crate::modules::framework::{
     Context, Declaration, Effects, Failure, Module, Result, at_least_one, choices, parameters,
 };
 use crate::modules::host::diff::Changes;
 use crate::modules::host::links;
+use crate::modules::host::root::Root;
 use crate::modules::host::text_file::TextFile;
 use crate::modules::system::services::systemd_is_running;
 use crate::modules::system::{save, words};

@@ -10,10 +10,10 @@ use serde_json::{Value as Json, json};
 
 use super::seconds;
 use crate::compat::regex::{Flags, Regex};
-use crate::modules::facts::root::Root;
 use crate::modules::framework::{
     Context, Declaration, Effects, Failure, HostPath, Module, Result, choices, os_error, parameters,
 };
+use crate::modules::host::root::Root;
 use crate::wire::{Fields, Outcome};
 use sockets::Clients;
 

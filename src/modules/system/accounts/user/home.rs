@@ -5,8 +5,8 @@ use std::io;
 use std::os::unix::fs::{PermissionsExt, lchown, symlink};
 use std::path::Path;
 
-use crate::modules::facts::root::Root;
 use crate::modules::framework::{Explain, Result};
+use crate::modules::host::root::Root;
 use crate::modules::host::{accounts::User, leftovers};
 
 /// Homes by convention for accounts that have none.
