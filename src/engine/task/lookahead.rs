@@ -46,7 +46,7 @@ struct Answers {
 /// Whether a task can be tried ahead of its time.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Nature {
-    /// It reads only its host's own state, and acts only on a difference.
+    /// It makes one call, which reads only its host's own state and acts only on a difference.
     Observing,
     /// It stays on the controller, and at most sets variables.
     Inert,
@@ -58,9 +58,7 @@ impl Engine {
         let Some(module) = task.native_module().map(|module| module.declaration) else { return Nature::Disturbing };
         match (module.effects, self.action_of(task)) {
             _ if task.level.values(Keyword::Async).next().is_some() => Nature::Disturbing,
-            (Effects::Converges, action) if action.is_none_or(|action| action.conduct.needs_helper) => {
-                Nature::Observing
-            }
+            (Effects::Converges, action) if action.is_none_or(|action| action.conduct.calls_once) => Nature::Observing,
             (Effects::None, None) => Nature::Observing,
             _ if ["assert", "debug", "fail", "include_vars", "set_fact"].contains(&module.name) => Nature::Inert,
             _ => Nature::Disturbing,

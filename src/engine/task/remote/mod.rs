@@ -132,6 +132,8 @@ impl<'r, 'j> Remote<'r, 'j> {
                 // Waiting for a turn is not the task's time.
                 self.take_fork().await;
                 tokio::time::timeout(Duration::from_secs(limit), self.invoke()).await.map_err(|_| {
+                    // No outcome says what it did until then.
+                    self.job.engine.drop_answers();
                     details.set("timedout", Map::new().with("period", limit as i64));
                     Diagnostic::new(format!("Timed out after {limit} second(s)."))
                 })??
