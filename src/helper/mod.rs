@@ -106,11 +106,10 @@ impl Server {
         caller
     }
 
-    /// Tells whether the controller still wanted the call when it ended.
+    /// Tells whether the controller was still there, and still wanted the call, when it ended.
     fn answer(&self, caller: &Caller) -> bool {
-        // This fails only when nobody is left to tell.
-        let _ = self.output.write(&caller.answer());
-        self.dismiss(caller)
+        let was_told = self.output.write(&caller.answer()).is_ok();
+        self.dismiss(caller) && was_told
     }
 
     fn dismiss(&self, caller: &Caller) -> bool {

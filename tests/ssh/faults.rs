@@ -4,8 +4,10 @@ use std::net::TcpListener;
 use std::time::Duration;
 
 use runbook::transport::{SshLogin, TransportError};
+use runbook::wire::Pace;
 
 use crate::client::{Client, copies, is_alive, login, over, shell, target, with_options};
+use crate::fresh_state::passes;
 use crate::support::{Project, Sshd, wait_until};
 
 /// Sets `$session` to the sshd process that serves the helper.
@@ -28,6 +30,36 @@ fn after_a_lost_connection_the_command_finishes_once_and_the_next_task_reconnect
     client.sh(&target, "echo finished >~/pipe");
     wait_until("the first helper exits", || !is_alive(&helper));
     assert_eq!((sshd.read("home/log").as_str(), sshd.logins()), ("began\nfinished\n", 2));
+}
+
+#[test]
+fn a_batch_starts_no_further_call_once_the_connection_is_cut() {
+    let sshd = Sshd::start("");
+    let (client, target) = (Client::new(), target(&sshd));
+    let helper = client.sh(&target, "mkfifo ~/pipe; echo $PPID");
+    let cut = format!("{FIND_SESSION}; kill -9 $session; cat ~/pipe >>~/log");
+    let parcels = [&*cut, "echo second >>~/log", "echo third >>~/log"].map(|script| (shell(script), Vec::new()));
+    let pending = client.connections.post(&target, parcels.into(), Pace::InOrder);
+    assert_eq!(pending.len(), 3);
+    for pending in pending {
+        loss(client.runtime.block_on(pending.outcome(&|_| {})).map(Option::unwrap));
+    }
+    client.sh(&target, "echo first >~/pipe");
+    wait_until("the first helper exits", || !is_alive(&helper));
+    assert_eq!(sshd.read("home/log"), "first\n");
+}
+
+#[test]
+fn a_loop_that_ignores_a_lost_connection_runs_its_later_items() {
+    let sshd = Sshd::start("");
+    sshd.write("home/check", "[ $1 != b ] || kill -9 $PPID");
+    let tasks = r#"
+    - file: {path: ~/made, state: directory}
+    - copy: {content: x, dest: "~/made/{{ item }}", validate: "sh check {{ item }} %s"}
+      loop: [a, b, c, d]
+      ignore_unreachable: true"#;
+    passes(&sshd, "", &tasks.replace("check", &sshd.path("home/check").to_string_lossy()));
+    assert_eq!(sshd.shell("cd home/made; echo ?"), "a c d");
 }
 
 #[test]

@@ -1,6 +1,9 @@
 //! Whole runs of the binary against a real sshd.
 
-use crate::support::{Project, Sshd};
+use std::process::Stdio;
+
+use crate::fresh_state::passes;
+use crate::support::{Project, Sshd, wait_until};
 
 /// For a playbook that asserts for itself on `one` and `two`.
 fn project(one: &Sshd, two: &Sshd, playbook: &str) -> Project {
@@ -150,4 +153,94 @@ fn each_item_goes_where_its_own_variables_say() {
         one.shell("cd home; echo by-*"),
         "by-item-0 by-item-2 by-keyword-0 by-keyword-2 by-variable-0 by-variable-2"
     );
+}
+
+#[test]
+fn a_task_that_uses_an_api_is_not_tried_ahead() {
+    let sshd = Sshd::start("");
+    // Trying the last task would wait for the only fork, which the one before it holds.
+    let playbook = r#"
+- hosts: all
+  gather_facts: false
+  tasks:
+    - ping:
+    - file: {path: ~/a, state: directory}
+    - kubectl_apply:
+        kubeconfig: ~/a/missing
+        definition: {apiVersion: v1, kind: Namespace, metadata: {name: a}}
+      register: applied
+      failed_when: "'cannot use the kubeconfig' not in applied.msg"
+"#;
+    let project = Project::new(&[sshd.inventory_line("host")], playbook);
+    let mut run = project.command("", "--forks 1").stdout(Stdio::null()).spawn().unwrap();
+    wait_until("the run ends", || run.try_wait().unwrap().is_some());
+    assert!(run.wait().unwrap().success());
+}
+
+#[test]
+fn what_a_task_did_before_it_timed_out_is_seen() {
+    let sshd = Sshd::start("");
+    sshd.write("check", "touch ~/begun; sleep 60");
+    let tasks = r#"
+    - ping:
+    - file: {path: ~/nothing, state: absent}
+    - copy: {content: x, dest: ~/file, validate: "sh check %s"}
+      timeout: 2
+      ignore_errors: true
+    - {stat: {path: ~/begun}, register: found}
+    - assert: {that: found.stat.exists}"#;
+    passes(&sshd, "", &tasks.replace("check", &sshd.path("check").to_string_lossy()));
+}
+
+#[test]
+fn a_loops_lookups_run_at_their_own_time_and_no_other() {
+    let sshd = Sshd::start("");
+    let playbook = r#"
+- hosts: all
+  gather_facts: false
+  vars: {look: "{{ lookup('pipe', 'cat ' ~ home ~ '/log >>seen') }}"}
+  tasks:
+    - file: {path: ~/a, state: directory}
+    - lineinfile: {path: ~/log, line: "{{ item }}", create: true}
+      loop: [a, b]
+      failed_when: look == 'never'
+    - lineinfile: {path: ~/log, line: "{{ item }}"}
+      loop: [c, d]
+      loop_control: {label: "{{ look }}"}
+    - lineinfile: {path: ~/log, line: "{{ item }}"}
+      loop: [e, f]
+      when: false
+      vars: {ansible_ssh_extra_args: "{{ look }}"}
+"#;
+    let project = Project::new(&[sshd.inventory_line("host")], playbook);
+    let run = project.run(&format!("-vvv -e home={}", sshd.path("home").display())).exits(0);
+    assert_eq!(run.count("sent with its loop"), 0);
+    assert_eq!(project.read("seen").replace('\n', ""), ["a", "ab", "abc", "abcd"].concat());
+}
+
+#[test]
+fn a_condition_is_judged_once_for_each_item() {
+    let tasks = r#"
+    - copy: {content: "", dest: ~/log}
+    - lineinfile: {path: ~/log, line: "{{ item }}"}
+      loop: "{{ range(60) | list }}"
+      when: 2 | random == 1
+      register: edits
+    - {command: cat ~/log, register: log}
+    - assert: {that: "log.stdout_lines | map('int') | list == edits.results | select('changed') | map(attribute='item') | list"}"#;
+    passes(&Sshd::start(""), "", tasks);
+}
+
+#[test]
+fn a_loop_whose_items_could_not_be_repeated_is_not_sent_ahead() {
+    let sshd = Sshd::start("");
+    let playbook = r#"
+- hosts: all
+  gather_facts: false
+  tasks:
+    - file: {path: ~/a, state: directory}
+    - {tempfile: {path: ~/a}, loop: [1, 2, 3]}
+"#;
+    let project = Project::new(&[sshd.inventory_line("host")], playbook);
+    assert_eq!(project.run("-vvv").exits(0).count("sent with its loop"), 0);
 }

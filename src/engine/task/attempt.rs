@@ -30,10 +30,7 @@ impl Job<'_> {
 
     async fn decide(&self, verdict: &mut Verdict) -> Result<(), ActionError> {
         verdict.delegate = self.choose_delegate()?;
-        // The condition of an item that has been sent was judged then.
-        if !self.is_sent_ahead()
-            && let Some(skipped) = self.skip_by_condition()?
-        {
+        if let Some(skipped) = self.skip_as_judged()? {
             verdict.result = skipped.result;
             return Ok(());
         }
