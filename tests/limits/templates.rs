@@ -145,6 +145,7 @@ fn parsed_text_is_bounded() {
         &["{{ ('[' * 10**6) | from_json }}", "{{ ('[' * 10**6) | from_yaml }}"],
     );
     assert_all_refused("backtracks too much", &["{{ ('a' * 10**7) is match('(a|(?=b)b)*(?=c)') }}"]);
+    assert_all_refused("compile to at most 64 MiB", &["{{ 'a' is match('((a{999}){999}){999}') }}"]);
     assert_all_refused("a regular expression may be at most", &["{{ 'a' is match('a' * 10**7) }}"]);
 }
 

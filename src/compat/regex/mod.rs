@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 
-use fancy_regex::{RegexBuilder, RegexInput, RuntimeError};
+use fancy_regex::{CompileError, RegexBuilder, RegexInput, RuntimeError};
 
 pub use replacement::Replacement;
 use translate::{Dollar, translate};
@@ -29,6 +29,12 @@ impl From<fancy_regex::Error> for Error {
             fancy_regex::Error::ParseError(_, cause) => Error(cause.to_string()),
             fancy_regex::Error::RuntimeError(RuntimeError::BacktrackLimitExceeded | RuntimeError::StackOverflow) => {
                 Error("Limit exceeded: the regular expression backtracks too much on this text".into())
+            }
+            fancy_regex::Error::CompileError(cause) if matches!(&*cause, CompileError::InnerError(inner) if inner.size_limit().is_some()) => {
+                Error(format!(
+                    "Limit exceeded: a regular expression may compile to at most {} MiB",
+                    LARGEST_PROGRAM >> 20
+                ))
             }
             other => Error(other.to_string()),
         }

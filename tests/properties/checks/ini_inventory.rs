@@ -46,10 +46,13 @@ pub fn load(text: &str) -> Result<Inventory> {
 
 /// Slow to expand, and yet not so wide that it is refused.
 fn has_a_wide_range(line: &str) -> bool {
-    let end = |range: &str| Some(range.split([':', ']']).nth(1)?.parse().unwrap_or(26.0_f64).max(1.0));
+    let width = |range: &str| {
+        let mut numbers = range.split(']').next()?.split(':').skip(1).map(str::parse::<f64>);
+        let end = numbers.next()?.unwrap_or(26.0);
+        Some((end / numbers.next().and_then(Result::ok).unwrap_or(1.0)).max(1.0))
+    };
     let line = line.replace(['\'', '"', '\\'], "");
-    let ends: Vec<f64> = line.split('[').skip(1).filter_map(end).collect();
-    ends.iter().filter(|&&end| end < 1e9).product::<f64>() > 1000.0
+    line.split('[').skip(1).filter_map(width).filter(|&width| width < 1e9).product::<f64>() > 1000.0
 }
 
 fn is_consistent(inventory: &Inventory) {
