@@ -12,7 +12,7 @@ use rustix::io::retry_on_intr;
 use rustix::process::{ioctl_tiocsctty, setsid};
 
 use crate::os;
-use crate::wire::escalation::{Dialogue, Launch, Refusal};
+use crate::wire::escalation::{Dialogue, Launch, Refusal, SHORTCUT};
 use crate::wire::handshake::{NOWHERE, PREAMBLE, Signal, slice_header, upload_header};
 
 const OUT_OF_REACH: &str = "on macOS the become user must be able to run runbook itself. Install it where everyone can";
@@ -64,11 +64,18 @@ fn attempt(launch: &Launch, terminal: bool, script: &str, dialogue: &mut Dialogu
 }
 
 fn spawn(launch: &Launch, terminal: bool) -> io::Result<Escalated> {
-    let (program, arguments) = launch.arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let [program, arguments @ .., script] = &launch.arguments[..] else {
+        return Err(io::ErrorKind::InvalidInput.into());
+    };
+    // Root can run the very file that this process runs, which has been checked already. Others get a copy of their own.
+    let shortcut = os::own_helper_in_shell().unwrap_or_default();
+    // su's script stands in single quotes.
+    let script =
+        script.replace(SHORTCUT, &if launch.method == "su" { shortcut.replace('\'', r"'\''") } else { shortcut });
     let ((their_stdin, stdin), (stdout, their_stdout), (stderr, their_stderr)) =
         (io::pipe()?, io::pipe()?, io::pipe()?);
     let mut command = Command::new(program);
-    command.args(arguments).stdin(their_stdin).stdout(their_stdout).stderr(their_stderr);
+    command.args(arguments).arg(script).stdin(their_stdin).stdout(their_stdout).stderr(their_stderr);
     let terminal = terminal.then(open_terminal).transpose()?;
     let slave = terminal.as_ref().map(|terminal| terminal.slave.try_clone()).transpose()?;
     // In a session of its own, sudo does not remember an earlier task's password.
@@ -103,7 +110,7 @@ impl Escalated {
                 Some(Signal::Ready) => {
                     return self.stdin.write_all(PREAMBLE.as_bytes()).map_err(|_| dialogue.on_exit());
                 }
-                Some(Signal::Shell) => self.stdin.write_all(shell_input(script).as_bytes()),
+                Some(Signal::Shell) => self.stdin.write_all(format!("\n{script}\n").as_bytes()),
                 Some(Signal::Upload { .. }) => self.upload(),
                 Some(_) if os::IS_MACOS => return Err(dialogue.refusal(OUT_OF_REACH)),
                 Some(_) => return Err(dialogue.refusal(NOWHERE)),
@@ -157,9 +164,4 @@ impl Escalated {
         self.stdin.write_all(headers.as_bytes())?;
         io::copy(&mut program, &mut self.stdin).map(drop)
     }
-}
-
-/// Root can run the very file that this process runs, which has been checked already. Others get a copy of their own.
-fn shell_input(script: &str) -> String {
-    format!("\n{} {script}\n", os::own_helper_in_shell().unwrap_or_default())
 }

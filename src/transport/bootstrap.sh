@@ -33,7 +33,7 @@ rb_enter() {
 # b2sum is several times as fast as sha256sum, but BusyBox lacks it.
 rb_sound() {
   [ -f "$1" ] && [ -O "$1" ] && [ -x "$1" ] || return;
-  case $(ls -ldn . "$1" && { b2sum "$1" 2>/dev/null || sha256sum "$1"; }) in
+  case $(export LC_ALL=C; ls -ldn . "$1" || exit; command -v b2sum >/dev/null && exec b2sum "$1"; exec sha256sum "$1") in
     drwx--[-S]---*-rwx------*$rb_blake2* | drwx--[-S]---*-rwx------*$rb_sha256*) ;;
     *) false ;;
   esac;

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use super::outbox::Outbox;
 use super::switchboard::Switchboard;
 use super::{Escalation, TransportError, bootstrap};
+use crate::wire::escalation::SHORTCUT;
 use crate::wire::frame::{DIRECT, Route};
 use crate::wire::{Request, lock};
 
@@ -74,7 +75,7 @@ impl Routes {
     }
 
     fn start(&self, escalation: &Escalation, early: bool) -> Result<Arc<BecomeHelper>, TransportError> {
-        let launch = escalation.launch("exec /bin/sh")?;
+        let launch = escalation.launch(&format!("{{ {SHORTCUT} exec /bin/sh; }}"))?;
         let route = self.switchboard.add_route();
         self.outbox.send(DIRECT, &Request::Become { route, launch, script: bootstrap::SCRIPT.clone() })?;
         Ok(Arc::new(BecomeHelper { route, early: early.into(), outbox: self.outbox.clone() }))

@@ -11,6 +11,9 @@ pub const SUDO_PROMPT: &str = "[runbook] password:";
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
+/// In a launch's last argument, where the login helper may put a command that starts its own file.
+pub const SHORTCUT: &str = "@SHORTCUT@";
+
 /// A command that ends in `Signal::Shell` as another user.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Launch {
