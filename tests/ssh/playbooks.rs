@@ -244,3 +244,42 @@ fn a_loop_whose_items_could_not_be_repeated_is_not_sent_ahead() {
     let project = Project::new(&[sshd.inventory_line("host")], playbook);
     assert_eq!(project.run("-vvv").exits(0).count("sent with its loop"), 0);
 }
+
+#[test]
+fn looking_ahead_reaches_past_the_end_of_a_block_and_of_an_included_file() {
+    let (one, two) = (Sshd::start(""), Sshd::start(""));
+    let playbook = r#"
+- hosts: one
+  gather_facts: false
+  tasks:
+    - ping:
+    - {include_tasks: more.yml, loop: [a, b, c]}
+    - block: [stat: {path: ~/d}]
+      always: [stat: {path: ~/e}]
+    - stat: {path: ~/f}
+"#;
+    let project = project(&one, &two, playbook);
+    project.write("more.yml", "- stat: {path: '~/{{ item }}'}");
+    assert_eq!(project.run("-vvv").exits(0).count("answered ahead"), 5);
+}
+
+/// The helper is built with fewer Unicode tables than the unit tests are.
+#[test]
+fn the_helper_has_every_table_that_a_python_pattern_needs() {
+    let (one, two) = (Sshd::start(""), Sshd::start(""));
+    one.write("home/text", "Émile ٣\u{2003}naïve ÖÖ x_1\n");
+    let playbook = r#"
+- hosts: one
+  gather_facts: false
+  tasks:
+    - replace: {path: ~/text, regexp: "{{ item.0 }}", replace: "{{ item.1 }}"}
+      loop:
+        - ['(?i)\bémile\b', a]
+        - ['\d\s', 'b ']
+        - ['(?<=b )[^\W\d]+\B\w', c]
+        - ['(?i)(ö)\1(?=\s\S)', d]
+        - ['(?a)\w\D\d$', e]
+"#;
+    project(&one, &two, playbook).run("").exits(0);
+    assert_eq!(one.read("home/text"), "a b c d e\n");
+}

@@ -165,7 +165,7 @@ impl<'e> Batch<'e> {
         hosts.iter().for_each(|host| self.vars.remove(self.engine.store.name(*host)));
     }
 
-    pub fn fail(&self, hosts: &[HostId], frame: Frame) {
+    pub fn fail(&self, hosts: &[HostId], frame: Frame<'_>) {
         self.set_standing(hosts, Standing::Failed);
         if !frame.is_rescuable {
             self.failures.borrow_mut().extend(hosts);

@@ -46,7 +46,7 @@ impl Batch<'_> {
     }
 
     /// Handlers run in the order written. One that an earlier handler notifies runs in the same flush.
-    pub async fn flush_handlers(&self, hosts: &[HostId], frame: Frame) -> Result<(), Abort> {
+    pub async fn flush_handlers(&self, hosts: &[HostId], frame: Frame<'_>) -> Result<(), Abort> {
         self.mark_due(hosts)?;
         if self.handlers.due.borrow().is_empty() {
             return Ok(());
@@ -56,7 +56,7 @@ impl Batch<'_> {
             let is_due = |host: &HostId| self.handlers.due.borrow_mut().remove(&(*host, Rc::as_ptr(&handler)));
             let notified: Vec<_> = self.with_standing(hosts, Standing::Running).into_iter().filter(is_due).collect();
             if !notified.is_empty() {
-                self.walk(&[Step::Task(handler)], &notified, Frame { in_handler: true, ..frame }).await?;
+                self.walk(&[Step::Task(handler)], &notified, Frame { in_handler: true, rest: None, ..frame }).await?;
                 self.mark_due(&notified)?;
             }
         }

@@ -19,8 +19,13 @@ struct Group {
 }
 
 impl Batch<'_> {
-    pub fn load_inclusions(&self, round: &Round, results: Vec<Finished>, frame: Frame) -> Result<Vec<Included>, Abort> {
-        let mut loaded = Vec::new();
+    pub fn load_inclusions(
+        &self,
+        round: &Round,
+        results: Vec<Finished>,
+        frame: Frame<'_>,
+    ) -> Result<Vec<Included>, Abort> {
+        let mut loaded: Vec<Included> = Vec::new();
         for ((inclusion, _), group) in group_hosts(results) {
             match self.engine.reading(|reader| reader.include(&round.task, &inclusion)) {
                 Ok((name, steps)) => {
@@ -33,7 +38,12 @@ impl Batch<'_> {
                         item: group.label.as_ref(),
                     });
                     // Tags never apply to handlers.
-                    loaded.push((if frame.in_handler { steps } else { self.engine.selected(&steps)? }, group.hosts));
+                    let steps = if frame.in_handler { steps } else { self.engine.selected(&steps)? };
+                    match loaded.last_mut() {
+                        // As one list, so that looking ahead reaches from one file into the next.
+                        Some((earlier, hosts)) if *hosts == group.hosts => earlier.extend(steps),
+                        _ => loaded.push((steps, group.hosts)),
+                    }
                 }
                 Err(LoadError::Missing(error)) => self.fail_to_include(round, &group.hosts, &error, frame),
                 Err(invalid) => return Err(invalid.into()),
@@ -43,7 +53,7 @@ impl Batch<'_> {
     }
 
     /// As in Ansible, `ignore_errors` does not cover this, though a `rescue` does.
-    fn fail_to_include(&self, round: &Round, hosts: &[HostId], error: &Diagnostic, frame: Frame) {
+    fn fail_to_include(&self, round: &Round, hosts: &[HostId], error: &Diagnostic, frame: Frame<'_>) {
         for host in self.with_standing(hosts, Standing::Running) {
             let verdict = Verdict { inclusion: Some(Value::NULL), ..Verdict::of_plain_error(error.clone()) };
             self.engine.emit(Event::TaskFinished {

@@ -12,7 +12,7 @@ use crate::inventory::HostId;
 use crate::playbook::Meta;
 
 impl Batch<'_> {
-    pub async fn run_meta(&self, meta: Meta, round: &Round, hosts: &[HostId], frame: Frame) -> Result<(), Abort> {
+    pub async fn run_meta(&self, meta: Meta, round: &Round, hosts: &[HostId], frame: Frame<'_>) -> Result<(), Abort> {
         let is_for_each_host =
             matches!(meta, Meta::EndHost | Meta::EndRole | Meta::FlushHandlers | Meta::Noop | Meta::ResetConnection);
         let mut chosen = Vec::new();

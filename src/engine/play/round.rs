@@ -17,7 +17,7 @@ use crate::engine::task::lookahead::{self, Nature};
 use crate::engine::task::looping::Job;
 use crate::engine::{Abort, Counts, Event, Status, TaskLabel, Verdict};
 use crate::inventory::HostId;
-use crate::playbook::{Keyword, Keywords, Operation, Step, Task, is_command};
+use crate::playbook::{Keyword, Keywords, Operation, Task, is_command};
 use crate::template::Scope;
 use crate::transport::Target;
 use crate::vars::{Place, Subject, TaskVars};
@@ -78,10 +78,10 @@ pub(crate) struct Finished {
 }
 
 impl Batch<'_> {
-    pub async fn run_task(&self, task: &Rc<Task>, later: &[Step], hosts: &[HostId], frame: Frame) -> Result<(), Abort> {
+    pub async fn run_task(&self, task: &Rc<Task>, hosts: &[HostId], frame: Frame<'_>) -> Result<(), Abort> {
         let mut round = self.round(task, hosts[0], frame)?;
         if self.engine.nature(task) == Nature::Observing {
-            lookahead::upcoming(self.engine, later, &mut round.later);
+            frame.later_steps().all(|steps| lookahead::upcoming(self.engine, steps, &mut round.later));
         }
         if let Operation::Meta(meta) = task.operation {
             return self.run_meta(meta, &round, hosts, frame).await;
@@ -128,7 +128,7 @@ impl Batch<'_> {
         Ok(())
     }
 
-    pub fn round(&self, task: &Rc<Task>, first: HostId, frame: Frame) -> Result<Round> {
+    pub fn round(&self, task: &Rc<Task>, first: HostId, frame: Frame<'_>) -> Result<Round> {
         let (engine, place) = (self.engine, self.place(task));
         let scope: Scope = TaskVars::new(&engine.store, &place, Subject::Host(first))?;
         let keywords = Keywords { level: &task.level, templar: engine.templar(), scope: &scope };
@@ -213,7 +213,7 @@ impl Batch<'_> {
         results.into_iter().map(|(_, finished)| finished).collect()
     }
 
-    pub fn count(&self, round: &Round, finished: &Finished, frame: Frame) {
+    pub fn count(&self, round: &Round, finished: &Finished, frame: Frame<'_>) {
         let Finished { host, verdict, .. } = finished;
         let status = verdict.status();
         if let (Some(role), false) = (&round.task.level.role, matches!(status, Status::Skipped | Status::Unreachable)) {
@@ -255,7 +255,7 @@ impl Batch<'_> {
     }
 
     /// Hosts that are at this task share its rescue, if it has one. Those elsewhere in the play just stop.
-    fn fail_the_rest(&self, here: &[HostId], frame: Frame) {
+    fn fail_the_rest(&self, here: &[HostId], frame: Frame<'_>) {
         self.fail(&self.with_standing(here, Standing::Running), frame);
         if !frame.is_rescuable {
             self.fail(&self.with_standing(self.hosts, Standing::Running), frame);

@@ -11,10 +11,23 @@ use crate::playbook::{Block, Role, Step};
 
 /// What a step needs to know of those around it.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Frame {
+pub(crate) struct Frame<'f> {
     /// An enclosing block has a `rescue` that a failure here would reach.
     pub is_rescuable: bool,
     pub in_handler: bool,
+    pub rest: Option<&'f Rest<'f>>,
+}
+
+/// The steps that follow, at one depth and then at those around it.
+pub(crate) struct Rest<'f> {
+    steps: &'f [Step],
+    outer: Option<&'f Rest<'f>>,
+}
+
+impl<'f> Frame<'f> {
+    pub fn later_steps(self) -> impl Iterator<Item = &'f [Step]> {
+        std::iter::successors(self.rest, |rest| rest.outer).map(|rest| rest.steps)
+    }
 }
 
 impl Batch<'_> {
@@ -22,7 +35,7 @@ impl Batch<'_> {
         &'a self,
         steps: &'a [Step],
         hosts: &'a [HostId],
-        frame: Frame,
+        frame: Frame<'a>,
     ) -> LocalBoxFuture<'a, Result<(), Abort>> {
         Box::pin(async move {
             for (position, step) in steps.iter().enumerate() {
@@ -30,8 +43,10 @@ impl Batch<'_> {
                 if running.is_empty() {
                     break;
                 }
+                let rest = Rest { steps: &steps[position + 1..], outer: frame.rest };
+                let frame = Frame { rest: Some(&rest), ..frame };
                 match step {
-                    Step::Task(task) => Box::pin(self.run_task(task, &steps[position + 1..], &running, frame)).await?,
+                    Step::Task(task) => Box::pin(self.run_task(task, &running, frame)).await?,
                     Step::Block(block) => self.run_block(block, &running, frame).await?,
                     Step::Role(role, steps) => self.run_role(role, steps, running, frame).await?,
                 }
@@ -40,13 +55,15 @@ impl Batch<'_> {
         })
     }
 
-    async fn run_block(&self, block: &Block, hosts: &[HostId], frame: Frame) -> Result<(), Abort> {
+    async fn run_block(&self, block: &Block, hosts: &[HostId], frame: Frame<'_>) -> Result<(), Abort> {
         let can_rescue = !block.rescue.is_empty();
         if !can_rescue && block.always.is_empty() {
             return self.walk(&block.body, hosts, frame).await;
         }
         let starts = self.engine.positions(hosts);
-        self.walk(&block.body, hosts, Frame { is_rescuable: frame.is_rescuable || can_rescue, ..frame }).await?;
+        let always = Rest { steps: &block.always, outer: frame.rest };
+        let inside = Frame { is_rescuable: frame.is_rescuable || can_rescue, rest: Some(&always), ..frame };
+        self.walk(&block.body, hosts, inside).await?;
         // `rescue` and `always` may undo the block's work, so a host that does not get past them resumes at its start.
         let failed = self.with_standing(hosts, Standing::Failed);
         failed.iter().for_each(|host| self.engine.restart_at(*host, starts.get(host).copied()));
@@ -84,7 +101,7 @@ impl Batch<'_> {
         role: &Rc<Role>,
         steps: &[Step],
         mut hosts: Vec<HostId>,
-        frame: Frame,
+        frame: Frame<'_>,
     ) -> Result<(), Abort> {
         if let (false, Some(done)) = (role.allows_duplicates, self.roles_done.borrow().get(&role.identity)) {
             hosts.retain(|host| !done.contains(host));
