@@ -275,7 +275,7 @@ fn the_helper_has_every_table_that_a_python_pattern_needs() {
     - replace: {path: ~/text, regexp: "{{ item.0 }}", replace: "{{ item.1 }}"}
       loop:
         - ['(?i)\bémile\b', a]
-        - ['\d\s', 'b ']
+        - ['\d\s\b', 'b ']
         - ['(?<=b )[^\W\d]+\B\w', c]
         - ['(?i)(ö)\1(?=\s\S)', d]
         - ['(?a)\w\D\d$', e]
