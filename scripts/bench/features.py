@@ -19,6 +19,7 @@ LINES = {
     "lineinfile": {"path": PLACE + "/lines", "regexp": "^k{{ item }}=", "line": "k{{ item }}=1", "create": True},
     "loop": NUMBERS,
 }
+SERVER = "server {{ inventory_hostname }}-{{ n }}:{{ 8000 + n % 100 }};"
 # Each has its tasks and its flags.
 CASES: dict[str, tuple[list[object], list[str]]] = {
     "facts": ([{"setup": None}], []),
@@ -37,7 +38,7 @@ CASES: dict[str, tuple[list[object], list[str]]] = {
 
 def write_inputs(folder: Path, runbook: str) -> None:
     files = {
-        "large.j2": "{% for n in range(50000) %}\nserver {{ inventory_hostname }}-{{ n }}:{{ 8000 + n % 100 }};\n{% endfor %}",
+        "large.j2": "{% for n in range(50000) %}\n" + SERVER + "\n{% endfor %}",
         "one.yml": json.dumps([{"file": {"path": PLACE + "/{{ item }}", "state": "directory"}}]),
         "secrets.yml": "".join(f"secret{n}: made-up-value-{n}\n" for n in range(500)),
         "password": "made-up",

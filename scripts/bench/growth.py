@@ -112,7 +112,9 @@ def handlers(size: int) -> Project:
 
 @case(10_000)
 def template_lines(size: int) -> Project:
-    files: Json = {"big.j2": f"{{% for n in range({size}) %}}\nserver {{{{ n }}}} {{{{ role | upper }}}};\n{{% endfor %}}"}
+    files: Json = {
+        "big.j2": f"{{% for n in range({size}) %}}\nserver {{{{ n }}}} {{{{ role | upper }}}};\n{{% endfor %}}"
+    }
     return project([{"set_fact": {"text": "{{ lookup('template', 'big.j2') }}"}}], 1, files, vars={"role": "web"})
 
 
