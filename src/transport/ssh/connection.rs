@@ -18,8 +18,9 @@ use super::input::Input;
 use super::profile::Profile;
 use crate::transport::process::{self, Exit, MAX_STDERR, Process};
 
-/// What the host may send unacknowledged, which bounds a download's speed on a long link.
-const WINDOW: u32 = 8 << 20;
+/// What the host may send unacknowledged, as with OpenSSH's client. It bounds a download's speed on a long link, and
+/// the memory that its backlog takes, which is several times as much.
+const WINDOW: u32 = 2 << 20;
 /// A tunnel that waits to write does not read, and a full queue would hold up the very message that it waits for.
 const QUEUED_MESSAGES: usize = 1 << 16;
 const OPEN_TIMEOUT: Duration = Duration::from_secs(60);
